@@ -1,4 +1,5 @@
 import type { Environment } from '../expr/expression.js';
+import type { MemoryBudget } from '../state/memory/budget.js';
 import type { Storage } from '../state/storage.js';
 import type { Batch } from '../types/batch.js';
 import type { AsofError } from '../types/errors.js';
@@ -90,6 +91,8 @@ export interface OperatorContext {
   readonly streaming: boolean;
   readonly env: Environment;
   readonly storage: Storage;
+  /** What grows with the input is counted here, and spills past it, whether or not the storage is durable. */
+  readonly memory: MemoryBudget;
   readonly pause?: Pause;
   /** The time of the current step in epoch milliseconds, with a fraction that orders it against `caughtUpAt`. */
   now(): number;

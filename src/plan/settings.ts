@@ -1,4 +1,6 @@
 import { type CassandraSettings, readCassandraSettings } from '../state/cassandra/settings.js';
+import type { MemoryLimits } from '../state/memory/budget.js';
+import { readMemoryLimits } from '../state/memory/settings.js';
 import { Options } from '../types/options.js';
 import { closest } from '../types/suggest.js';
 import { timeZoneNamed } from '../types/time-zone.js';
@@ -37,6 +39,7 @@ export interface Settings {
   /** The tables and steps whose stored state may be dropped, if it no longer fits. */
   readonly droppedState: readonly string[];
   readonly cacheBytes: number;
+  readonly memory: MemoryLimits;
   /** How long by the clock the state of an updating result outlasts its key's last row. */
   readonly stateTtlMs: number;
   /** How long queries still see a window that has closed. */
@@ -70,6 +73,7 @@ export function readSettings(options: Options, baseDir?: string): Settings {
         ?.split(';')
         .map((name) => name.trim()) ?? [],
     cacheBytes: options.sizeBytes('asof.state.cache-size') ?? (backend === 'memory' ? Infinity : 256 * 2 ** 20),
+    memory: readMemoryLimits(options, baseDir),
     stateTtlMs: options.durationMs('table.exec.state.ttl') || Infinity,
     windowRetentionMs: options.durationMs('asof.window.retention') ?? 3_600_000,
     upsertMaterialize: options.choice('table.exec.sink.upsert-materialize', ['auto', 'none', 'force']) ?? 'auto',

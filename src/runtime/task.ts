@@ -4,6 +4,7 @@ import type { SinkNode } from '../plan/nodes.js';
 import type { Plan } from '../plan/plan.js';
 import { comesAtEnd } from '../plan/rewrite/later-runs.js';
 import type { Mode } from '../plan/settings.js';
+import { MemoryBudget } from '../state/memory/budget.js';
 import { memoryStorage, type Storage } from '../state/storage.js';
 import { Account, joinStatsOf } from './account.js';
 import { openBookmarks } from './bookmarks.js';
@@ -95,6 +96,7 @@ export class Task {
       streaming: mode === 'stream',
       env: environmentOf(plan, () => clock.wholeMs()),
       storage,
+      memory: new MemoryBudget(plan.settings.memory),
       now: () => clock.now,
       believableUpTo: () => (endless ? clock.believableUpTo() : Infinity),
       count: (name, amount) => this.account.count(name, amount),
@@ -262,6 +264,7 @@ export class Task {
     ];
     const failure = (await Promise.allSettled(closings)).find((result) => result.status === 'rejected');
     this.#rejects?.close();
+    this.context.memory.close();
     if (failure !== undefined) throw failure.reason;
   }
 

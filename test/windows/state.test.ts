@@ -7,6 +7,7 @@ import { explainPlan } from '../../src/plan/explain.js';
 import { Dataflow } from '../../src/runtime/dataflow.js';
 import { parseScript } from '../../src/sql/parse.js';
 import { MemoryBackend } from '../../src/state/backends/memory.js';
+import { MemoryBudget } from '../../src/state/memory/budget.js';
 import { memoryStorage, Storage } from '../../src/state/storage.js';
 import { readDefinitions } from '../../src/state/stores/definition.js';
 import { readStore } from '../../src/state/stores/read-store.js';
@@ -35,6 +36,7 @@ async function start(script: string, storage = memoryStorage()) {
       streaming: true,
       env: { timeZone: 'UTC', now },
       storage,
+      memory: new MemoryBudget(),
       now,
       believableUpTo: () => Infinity,
       count() {},

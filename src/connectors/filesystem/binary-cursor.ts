@@ -1,9 +1,9 @@
 import { type BinaryBlock, type BinaryCodec, IncompleteFile } from '../../formats/binary/binary-format.js';
+import { encodeBatch } from '../../state/rows/batch-codec.js';
 import type { Json } from '../../types/value.js';
 import type { Cursor, CursorRequest, Piece } from './cursor.js';
 import { ChangedInput } from './faults.js';
 import type { StoredInput } from './input/stored-input.js';
-import { packBatch } from './packed-batch.js';
 import type { Place } from './place.js';
 
 type BinaryPosition = {
@@ -50,8 +50,11 @@ export class BinaryCursor implements Cursor {
     const { batch, bytesRead, ...outcome } = decoded;
     this.bytesRead = bytesRead;
     this.#position = { ...this.#position, rows: rows + outcome.lineCount };
-    const { bytes, layout } = packBatch(batch, spare);
-    const place: Place = { offset: rows, columns, packed: { layout, outcome } };
+    const bytes = encodeBatch(
+      batch,
+      (size) => new Uint8Array(spare && spare.byteLength >= size ? spare : new ArrayBuffer(size + (size >>> 3))),
+    );
+    const place: Place = { offset: rows, columns, packed: outcome };
     return { block: { bytes, request, layout: null, place: place as unknown as Json }, skippedLines: 0 };
   }
 

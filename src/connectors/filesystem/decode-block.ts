@@ -1,15 +1,15 @@
 import type { DecodedBlock } from '../../formats/format.js';
 import { textFormatNamed } from '../../formats/registry.js';
+import { decodeBatch } from '../../state/rows/batch-codec.js';
 import { batchFromRows, batchOf } from '../../types/batch.js';
 import { bufferOf } from '../../types/bytes.js';
 import { bytesColumn, type Column, columnOf, numberColumn } from '../../types/column.js';
 import type { DataType } from '../../types/data-type.js';
 import { gatherColumn } from '../../types/gather.js';
-import type { Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Room } from '../../types/room.js';
 import type { Value } from '../../types/value.js';
 import type { Block } from '../connector.js';
 import { textFormat } from './formats.js';
-import { unpackBatch } from './packed-batch.js';
 import { partitionValue } from './partitions.js';
 import type { Place } from './place.js';
 
@@ -37,7 +37,7 @@ export function decodeBlock(block: Block, room?: Room): DecodedBlock {
 
 function decodeRecords(block: Block, { readId, fault, packed }: Place, room: Room | undefined): DecodedBlock {
   const { bytes, request } = block;
-  if (packed) return { ...packed.outcome, batch: unpackBatch(bytes, packed.layout, room) };
+  if (packed) return { ...packed, batch: decodeBatch(bytes, { room: room ?? OWN_ARRAYS }) };
   if (fault === undefined) return decoderFor(block, readId)(bufferOf(bytes), room);
   const { changeMetadata } = textFormatNamed(request.format.name) ?? {};
   const types = [

@@ -1,7 +1,6 @@
 import type { BadRecord } from '../../formats/format.js';
 import type { DataType } from '../../types/data-type.js';
 import type { BlockOutcome } from '../connector.js';
-import type { BatchLayout } from './packed-batch.js';
 
 /** Where a column of a source's batches comes from. */
 export type ColumnOrigin =
@@ -20,7 +19,7 @@ export interface Place {
   readonly offset: number;
   readonly columns: readonly ColumnOrigin[];
   /** Set if the format has no records that could be decoded on their own, so that the block holds a batch. */
-  readonly packed?: { readonly layout: BatchLayout; readonly outcome: BlockOutcome };
+  readonly packed?: BlockOutcome;
   /** Set if the block stands for one record that is not to be decoded. */
   readonly fault?: { readonly record: BadRecord; readonly lineCount: number; readonly isFatal: boolean };
 }

@@ -5,6 +5,7 @@ import { Dimension } from '../../operators/temporal-join/dimension.js';
 import { keyFieldsOf, keyValuesOf } from '../../operators/temporal-join/keys.js';
 import type { DimensionNode } from '../../plan/nodes.js';
 import { toByteString } from '../../state/byte-string.js';
+import { MemoryBudget } from '../../state/memory/budget.js';
 import { memoryStorage } from '../../state/storage.js';
 import { NewVersion } from '../../state/versions/version-index.js';
 import type { Batch } from '../../types/batch.js';
@@ -37,6 +38,7 @@ export class VersionSurvey {
       streaming: false,
       env,
       storage: memoryStorage(),
+      memory: new MemoryBudget(),
       now: () => env.now(),
       believableUpTo: () => Infinity,
       count() {},

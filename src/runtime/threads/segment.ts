@@ -8,6 +8,7 @@ import type { Versions } from '../../operators/temporal-join/dimension.js';
 import { noCounts } from '../../operators/temporal-join/join-counts.js';
 import { TemporalJoin } from '../../operators/temporal-join/temporal-join.js';
 import type { DimensionNode } from '../../plan/nodes.js';
+import { MemoryBudget } from '../../state/memory/budget.js';
 import { memoryStorage } from '../../state/storage.js';
 import type { VersionTable } from '../../state/versions/version-table.js';
 import { type Batch, rowRange, takeRows, withProvenance } from '../../types/batch.js';
@@ -46,6 +47,7 @@ export class Segment {
       streaming: false,
       env: { timeZone, now: () => this.#now },
       storage: memoryStorage(),
+      memory: new MemoryBudget(),
       now: () => this.#now,
       believableUpTo: () => Infinity,
       count: (name, amount) => this.#counters.push([name, amount]),
