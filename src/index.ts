@@ -53,8 +53,8 @@ export type {
   VersionedView,
   WindowView,
 } from './api/queries/views.js';
-export { QueryError, type QueryProblem } from './runtime/queries/errors.js';
-export type { StoreInfo } from './runtime/queries/forms.js';
+export { QueryError, type QueryProblem } from './inspect/queries/errors.js';
+export type { StoreInfo } from './inspect/queries/forms.js';
 
 // Testing
 export type { Change } from './api/driver/output-log.js';

@@ -4,7 +4,7 @@ import type { Catalog } from '../plan/catalog.js';
 import { explainPlan } from '../plan/explain.js';
 import type { Plan } from '../plan/plan.js';
 import type { Job, JobOptions } from '../runtime/job.js';
-import { startJob } from '../runtime/start-job.js';
+import { startJob } from '../deploy/start-job.js';
 import type { Stats } from '../runtime/stats.js';
 import { type Field, formatType } from '../types/data-type.js';
 import { scriptError } from '../types/errors.js';

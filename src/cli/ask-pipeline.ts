@@ -1,6 +1,6 @@
-import { QueryError } from '../runtime/queries/errors.js';
-import { callServer, tokenOf } from '../runtime/queries/http-client.js';
-import { type Answer, parseAnswer, type Question } from '../runtime/why/answer.js';
+import { QueryError } from '../inspect/queries/errors.js';
+import { callServer, tokenOf } from '../inspect/queries/http-client.js';
+import { type Answer, parseAnswer, type Question } from '../inspect/why/answer.js';
 import { AsofError, messageOf, scriptError } from '../types/errors.js';
 
 const TIMEOUT_MS = 60_000;

@@ -1,4 +1,4 @@
-import { type CassandraSettings, readCassandraSettings } from '../state/cassandra/settings.js';
+import { type CassandraSettings, readCassandraSettings } from '../backends/cassandra/settings.js';
 import type { MemoryLimits } from '../state/memory/budget.js';
 import { readMemoryLimits } from '../state/memory/settings.js';
 import { Options } from '../types/options.js';

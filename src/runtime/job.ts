@@ -1,6 +1,6 @@
 import type { Mode } from '../plan/settings.js';
-import type { Address } from './queries/peer.js';
-import type { StateSource } from './queries/source.js';
+import type { Address } from '../inspect/queries/peer.js';
+import type { StateSource } from '../inspect/queries/source.js';
 import type { Stats } from './stats.js';
 import type { Status } from './status.js';
 

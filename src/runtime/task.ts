@@ -16,7 +16,7 @@ import { failureError, nameFailure } from './failed-rows.js';
 import type { Feed } from './feed.js';
 import type { JobOptions } from './job.js';
 import { groupSources, openFeed } from './open-feeds.js';
-import { Completeness } from './queries/completeness.js';
+import { Completeness } from './completeness.js';
 import { Rejects } from './rejects.js';
 import { nextFeed } from './scheduler.js';
 import { SinkEnd } from './sink-end.js';

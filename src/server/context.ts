@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import type { Served } from '../runtime/queries/listener.js';
+import type { Served } from '../inspect/queries/listener.js';
 
 /** How long a request waits for a store that is not ready. Most starts and handovers are over by then. */
 export const PATIENCE_MS = 1000;

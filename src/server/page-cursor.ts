@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { badQuery } from '../runtime/queries/errors.js';
-import type { PlacedRow } from '../runtime/queries/merge.js';
-import type { ScanRequest } from '../runtime/queries/store-query.js';
+import { badQuery } from '../inspect/queries/errors.js';
+import type { PlacedRow } from '../inspect/queries/merge.js';
+import type { ScanRequest } from '../inspect/queries/store-query.js';
 import type { ScanParameters } from './schemas.js';
 
 /** What decides which entries a scan has, and in which order. */

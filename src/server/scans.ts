@@ -1,9 +1,9 @@
 import type { ServerResponse } from 'node:http';
 import type { FastifyReply } from 'fastify';
-import type { Row } from '../runtime/queries/cursors.js';
-import { notReady } from '../runtime/queries/errors.js';
-import type { PlacedRow, RowBatches } from '../runtime/queries/merge.js';
-import type { StoreQuery } from '../runtime/queries/store-query.js';
+import type { Row } from '../inspect/queries/cursors.js';
+import { notReady } from '../inspect/queries/errors.js';
+import type { PlacedRow, RowBatches } from '../inspect/queries/merge.js';
+import type { StoreQuery } from '../inspect/queries/store-query.js';
 import type { ServerContext } from './context.js';
 import { FAULT, refusalOf } from './errors.js';
 

@@ -1,11 +1,11 @@
 import type { FastifyReply } from 'fastify';
 import { type Static, Type } from 'typebox';
 import type { MissReason } from '../operators/temporal-join/rules.js';
-import { badQuery } from '../runtime/queries/errors.js';
-import { infoOf } from '../runtime/queries/forms.js';
-import type { PlacedRow } from '../runtime/queries/merge.js';
-import { patiently } from '../runtime/queries/queries.js';
-import type { ScanRequest, StoreQuery } from '../runtime/queries/store-query.js';
+import { badQuery } from '../inspect/queries/errors.js';
+import { infoOf } from '../inspect/queries/forms.js';
+import type { PlacedRow } from '../inspect/queries/merge.js';
+import { patiently } from '../inspect/queries/queries.js';
+import type { ScanRequest, StoreQuery } from '../inspect/queries/store-query.js';
 import { type AddRoutes, PATIENCE_MS, type ServerContext } from './context.js';
 import { HttpError, refuse, sendJson } from './errors.js';
 import { readCursor, type Selection, writeCursor } from './page-cursor.js';

@@ -1,9 +1,9 @@
 import { type Static, Type } from 'typebox';
 import { MISS_REASONS } from '../operators/temporal-join/rules.js';
-import { badQuery } from '../runtime/queries/errors.js';
-import { patiently } from '../runtime/queries/queries.js';
-import { answerJson } from '../runtime/why/answer.js';
-import { askWhy } from '../runtime/why/ask.js';
+import { badQuery } from '../inspect/queries/errors.js';
+import { patiently } from '../inspect/queries/queries.js';
+import { answerJson } from '../inspect/why/answer.js';
+import { askWhy } from '../inspect/why/ask.js';
 import { type AddRoutes, PATIENCE_MS } from './context.js';
 import { HttpError, sendJson } from './errors.js';
 import { asOpenScan } from './scans.js';

@@ -1,5 +1,5 @@
 // The public part of this folder. To find your way in the rest, start at storage.ts.
-export type { CassandraOptions } from './cassandra/settings.js';
+export type { CassandraOptions } from '../backends/cassandra/settings.js';
 export type { Codec, KeyBound, KeyCodec } from './codecs/codec.js';
 export { codec } from './codecs/codecs.js';
 export type {

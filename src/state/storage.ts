@@ -234,7 +234,7 @@ export function memoryStorage(): Storage {
 
 /** State in a folder, which this process owns until it closes the storage or ends. */
 export async function openLocalStorage(dir: string, options?: StorageOptions): Promise<Storage> {
-  const { openLmdbBackend } = await import('./backends/lmdb.js');
+  const { openLmdbBackend } = await import('../backends/lmdb/lmdb.js');
   return new Storage(await openLmdbBackend(dir), options);
 }
 
@@ -257,6 +257,6 @@ export function storageReader(backend: Backend): OpenStorageReader {
 
 /** Reads a folder, whether or not another process has it open. */
 export async function openLocalReader(dir: string): Promise<OpenStorageReader> {
-  const { openLmdbBackend } = await import('./backends/lmdb.js');
+  const { openLmdbBackend } = await import('../backends/lmdb/lmdb.js');
   return storageReader(await openLmdbBackend(dir, { readOnly: true }));
 }

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openState, openStores, Session } from '../../src/index.js';
 import { stepsOf, UNFINISHED_MAP } from '../../src/state/backends/flags.js';
-import { wholeMapOf } from '../../src/runtime/queries/completeness.js';
+import { wholeMapOf } from '../../src/runtime/completeness.js';
 import { usersAndClicks } from '../erase/support.js';
 import { scratchDir } from '../state/contract/subject.js';
 import { asofInProcess as asof, jsonLines } from '../support/command.js';

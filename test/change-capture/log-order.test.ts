@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { messageFormatNamed } from '../../src/formats/registry.js';
-import { ExchangeFormat, RowParcel } from '../../src/runtime/kafka/exchange-format.js';
+import { ExchangeFormat, RowParcel } from '../../src/deploy/kafka/exchange-format.js';
 import { RowKind, rowAt } from '../../src/types/batch.js';
 import { CHANGE_EVENT_TYPE } from '../../src/types/change-event.js';
 import { columnOf } from '../../src/types/column.js';

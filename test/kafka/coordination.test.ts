@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { assignTasks } from '../../src/runtime/kafka/assignment.js';
-import { EndSamples } from '../../src/runtime/kafka/end-samples.js';
-import { ExchangeProgress } from '../../src/runtime/kafka/exchange-progress.js';
-import { tasksOfKeys } from '../../src/runtime/kafka/exchange-route.js';
+import { assignTasks } from '../../src/deploy/kafka/assignment.js';
+import { EndSamples } from '../../src/deploy/kafka/end-samples.js';
+import { ExchangeProgress } from '../../src/deploy/kafka/exchange-progress.js';
+import { tasksOfKeys } from '../../src/deploy/kafka/exchange-route.js';
 import { columnOf } from '../../src/types/column.js';
 import { BIGINT, STRING } from '../../src/types/data-type.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { assignTasks, type Claim } from '../../src/runtime/kafka/assignment.js';
+import { assignTasks, type Claim } from '../../src/deploy/kafka/assignment.js';
 
 const newcomer = (standbyReplicas = 1): Claim => ({
   generation: -1,

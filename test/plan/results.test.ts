@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { startJob } from '../../src/runtime/start-job.js';
+import { startJob } from '../../src/deploy/start-job.js';
 import { rowAt } from '../../src/types/batch.js';
 import { planOf } from './planning.js';
 

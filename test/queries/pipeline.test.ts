@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { codec, openState, openStores, QueryError } from '../../src/index.js';
-import { writeSpreads } from '../../src/runtime/queries/stored-source.js';
+import { writeSpreads } from '../../src/inspect/queries/stored-source.js';
 import { openLocalStorage } from '../../src/state/storage.js';
 import { folderWith } from '../support/files.js';
 import { collect, feed, finished, joining, newSession, PATIENT, USERS } from './support.js';

@@ -1,4 +1,4 @@
-import { openLmdbBackend } from '../../src/state/backends/lmdb.js';
+import { openLmdbBackend } from '../../src/backends/lmdb/lmdb.js';
 import { withLongKeys } from '../../src/state/backends/long-keys.js';
 import { MemoryBackend } from '../../src/state/backends/memory.js';
 import { RangeCache } from '../../src/state/backends/range-cache.js';

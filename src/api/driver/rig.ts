@@ -6,7 +6,7 @@ import { mapPlan } from '../../plan/rewrite/map-plan.js';
 import { interleaved } from '../../plan/rewrite/read-first.js';
 import type { Mode } from '../../plan/settings.js';
 import { allNodes } from '../../plan/tree.js';
-import { modeOf } from '../../runtime/start-job.js';
+import { modeOf } from '../../deploy/start-job.js';
 import { Task } from '../../runtime/task.js';
 import { MemoryBackend } from '../../state/backends/memory.js';
 import { Storage } from '../../state/storage.js';

@@ -1,6 +1,6 @@
 import { fromJavaScript, type PlainRow, Unfit } from '../../formats/objects.js';
 import { readManifest } from '../../runtime/manifest/manifest.js';
-import { tableAsStore } from '../../runtime/queries/table-store.js';
+import { tableAsStore } from '../../inspect/queries/table-store.js';
 import type { Stats } from '../../runtime/stats.js';
 import { show } from '../../state/codecs/codec.js';
 import { storageReader } from '../../state/storage.js';

@@ -1,6 +1,6 @@
-import { Queries } from '../../runtime/queries/queries.js';
-import type { StateSource } from '../../runtime/queries/source.js';
-import { type CassandraOptions, cassandraSettingsOf } from '../../state/cassandra/settings.js';
+import { Queries } from '../../inspect/queries/queries.js';
+import type { StateSource } from '../../inspect/queries/source.js';
+import { type CassandraOptions, cassandraSettingsOf } from '../../backends/cassandra/settings.js';
 import { scriptError } from '../../types/errors.js';
 import { refuseUnknownOptions } from '../known-options.js';
 import { LISTEN_OPTIONS, type ListenOptions, listenIfAsked, StateView } from './state-view.js';
@@ -41,10 +41,10 @@ async function openSource({ dir, cassandra, application }: OpenStateOptions): Pr
         "state in Cassandra is opened as { application: 'NAME', cassandra: { contactPoints } }, with no `dir`",
       );
     }
-    const { CassandraSource } = await import('../../runtime/cassandra/source.js');
+    const { CassandraSource } = await import('../../backends/cassandra/source.js');
     return new CassandraSource(cassandraSettingsOf(cassandra), application);
   }
   if (typeof dir !== 'string' || dir === '')
     throw scriptError("openState needs a state folder, as in { dir: 'state' }");
-  return (await import('../../runtime/queries/folder-source.js')).openFolderSource(dir);
+  return (await import('../../inspect/queries/folder-source.js')).openFolderSource(dir);
 }

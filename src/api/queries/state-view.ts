@@ -1,6 +1,6 @@
-import type { StoreInfo } from '../../runtime/queries/forms.js';
-import type { Listener, ListenOptions, StartListener } from '../../runtime/queries/listener.js';
-import { patiently, type Queries } from '../../runtime/queries/queries.js';
+import type { StoreInfo } from '../../inspect/queries/forms.js';
+import type { Listener, ListenOptions, StartListener } from '../../inspect/queries/listener.js';
+import { patiently, type Queries } from '../../inspect/queries/queries.js';
 import { assert, scriptError } from '../../types/errors.js';
 import type { AnyRow } from '../schema.js';
 import { StoreView } from './store-view.js';

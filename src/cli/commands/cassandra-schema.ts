@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { schemaScript } from '../../state/cassandra/schema.js';
+import { schemaScript } from '../../backends/cassandra/schema.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, writeLine } from '../terminal.js';
 

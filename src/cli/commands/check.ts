@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Outlet } from '../../connectors/memory/outlet.js';
 import type { Mode } from '../../plan/settings.js';
-import type { Report } from '../../runtime/check/check.js';
-import { FINDING_KINDS, type FindingKind } from '../../runtime/check/findings.js';
-import type { Profile } from '../../runtime/check/profile.js';
-import { modeOf } from '../../runtime/start-job.js';
+import type { Report } from '../../inspect/check/check.js';
+import { FINDING_KINDS, type FindingKind } from '../../inspect/check/findings.js';
+import type { Profile } from '../../inspect/check/profile.js';
+import { modeOf } from '../../deploy/start-job.js';
 import { spellDuration } from '../../runtime/words.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, counted, ExitCode, formatCount, harmless, writeLine } from '../terminal.js';
@@ -28,7 +28,7 @@ export function addCheckCommand(program: Command, context: CommandContext): void
     .action(async (path: string, flags: CheckFlags) => {
       const catalog = await loadScript(path, flags);
       const plan = catalog.plan({ print: flags.print, printTo: () => new Outlet() });
-      const { checkPlan } = await import('../../runtime/check/check.js');
+      const { checkPlan } = await import('../../inspect/check/check.js');
       const report = await checkPlan(plan, modeOf(plan, flags.mode), flags.state);
       const lines = flags.outputFormat === 'json' ? [JSON.stringify(report)] : linesOf(report);
       for (const line of lines) writeLine(context.stdout, harmless(line));

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { applicationOf } from '../../plan/kafka/application.js';
 import type { JobOptions } from '../../runtime/job.js';
-import type { ApplicationJob } from '../../runtime/kafka/application-job.js';
-import { startApplication } from '../../runtime/kafka/start.js';
-import { checkOptions } from '../../runtime/start-job.js';
+import type { ApplicationJob } from '../../deploy/kafka/application-job.js';
+import { startApplication } from '../../deploy/kafka/start.js';
+import { checkOptions } from '../../deploy/start-job.js';
 import { logWaits } from '../../runtime/wait-log.js';
 import { scriptError } from '../../types/errors.js';
 import { printer } from '../printer.js';

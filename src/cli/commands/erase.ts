@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Outlet } from '../../connectors/memory/outlet.js';
-import type { Erasure } from '../../runtime/erase/erase.js';
+import type { Erasure } from '../../inspect/erase/erase.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, counted, ExitCode, writeLine } from '../terminal.js';
 
@@ -26,7 +26,7 @@ export function addEraseCommand(program: Command, context: CommandContext): void
         printTo: () => new Outlet(),
         durable: flags.state !== undefined,
       });
-      const { erase } = await import('../../runtime/erase/erase.js');
+      const { erase } = await import('../../inspect/erase/erase.js');
       const erasure = await erase(plan, { ...flags, warn: (message) => writeLine(stderr, `warning: ${message}`) });
       const list = (title: string, items: readonly string[]): string[] =>
         items.length === 0 ? [] : [title, ...items.map((item) => `  ${item}`)];

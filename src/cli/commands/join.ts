@@ -1,6 +1,6 @@
 import { Writable } from 'node:stream';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { startJob } from '../../runtime/start-job.js';
+import { startJob } from '../../deploy/start-job.js';
 import { parseDuration } from '../../types/options.js';
 import { timeZoneNamed } from '../../types/time-zone.js';
 import type { Time } from '../../types/value.js';

@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { type Application, applicationOf } from '../../plan/kafka/application.js';
-import type { Removable } from '../../runtime/cassandra/reset.js';
-import type { Remains } from '../../runtime/kafka/reset.js';
-import { cassandraNameOf } from '../../runtime/run-storage.js';
+import type { Removable } from '../../backends/cassandra/reset.js';
+import type { Remains } from '../../deploy/kafka/reset.js';
+import { cassandraNameOf } from '../../deploy/run-storage.js';
 import { scriptError } from '../../types/errors.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, ExitCode, writeLine } from '../terminal.js';
@@ -28,7 +28,7 @@ async function reset(path: string, flags: ResetFlags, context: CommandContext): 
   const { settings } = plan;
   const application = applicationOf(plan);
   if (settings.backend === 'cassandra') {
-    const { withCassandraRemains } = await import('../../runtime/cassandra/reset.js');
+    const { withCassandraRemains } = await import('../../backends/cassandra/reset.js');
     const id = application?.id ?? cassandraNameOf(settings, flags.state);
     return withCassandraRemains(settings.cassandra, id, application ? undefined : flags.state, (cassandra) =>
       remove({ id, application, cassandra }, flags, context),
@@ -62,7 +62,7 @@ async function remove(
   };
   let outcome: 'reset' | 'declined' | 'nothing' = 'nothing';
   if (application !== undefined) {
-    const { resetApplication } = await import('../../runtime/kafka/reset.js');
+    const { resetApplication } = await import('../../deploy/kafka/reset.js');
     outcome = await resetApplication(application, {
       state: flags.state,
       cassandra,

@@ -3,7 +3,7 @@ import type { Catalog } from '../../plan/catalog.js';
 import type { Mode } from '../../plan/settings.js';
 import { allNodes, isBounded } from '../../plan/tree.js';
 import { COMMAND, type CommandOptions } from '../../runtime/origin.js';
-import { THREADS_MAX } from '../../runtime/start-job.js';
+import { THREADS_MAX } from '../../deploy/start-job.js';
 import { type FailCondition, failedConditions, parseFailConditions } from '../fail-on.js';
 import { type Level, LOG_FORMATS, type LogFormat } from '../log.js';
 import { OUTPUT_FORMATS, type OutputFormat, printer } from '../printer.js';

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { Outlet } from '../../connectors/memory/outlet.js';
 import type { Mode } from '../../plan/settings.js';
-import { patiently } from '../../runtime/queries/queries.js';
-import { modeOf } from '../../runtime/start-job.js';
-import type { Answer, Question } from '../../runtime/why/answer.js';
+import { patiently } from '../../inspect/queries/queries.js';
+import { modeOf } from '../../deploy/start-job.js';
+import type { Answer, Question } from '../../inspect/why/answer.js';
 import { askPipeline } from '../ask-pipeline.js';
 import { assignment, loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, harmless, writeLine } from '../terminal.js';
@@ -56,9 +56,9 @@ async function answer(path: string, flags: WhyFlags, warn: (message: string) => 
   const plan = catalog.plan({ print: flags.print, printTo: () => new Outlet() });
   const mode = modeOf(plan, flags.mode);
   const [{ askWhy }, { readDimensionFor }, { openStateOf }] = await Promise.all([
-    import('../../runtime/why/ask.js'),
-    import('../../runtime/why/from-sources.js'),
-    import('../../runtime/why/from-state.js'),
+    import('../../inspect/why/ask.js'),
+    import('../../inspect/why/from-sources.js'),
+    import('../../inspect/why/from-state.js'),
   ]);
   const { plan: asked, source } =
     state === undefined

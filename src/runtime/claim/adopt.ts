@@ -12,7 +12,7 @@ import { dropStore, mapNameOf } from '../../state/stores/definition.js';
 import type { Column } from '../../types/column.js';
 import type { Value } from '../../types/value.js';
 import { readManifest, writeManifest } from '../manifest/manifest.js';
-import { wholeMapOf } from '../queries/completeness.js';
+import { wholeMapOf } from '../completeness.js';
 import type { Claim } from './claim.js';
 import { idIn, JOB_KEY, JOB_MAP, type JobRecord, readJobRecord, type StateRecord } from './job-record.js';
 import { inputShapeName, JOINED, reshaperOf, type RowShape, WAITING } from './row-shapes.js';

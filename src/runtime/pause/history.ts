@@ -11,7 +11,7 @@ import { positionsMapOf } from '../bookmarks.js';
 import type { Claim } from '../claim/claim.js';
 import { idIn, kindOf, readJobRecord } from '../claim/job-record.js';
 import { type Manifest, readManifest } from '../manifest/manifest.js';
-import { wholeMapOf } from '../queries/completeness.js';
+import { wholeMapOf } from '../completeness.js';
 import { branchOfMap, clearBranch, isNamedBy } from './branch-maps.js';
 import { type Branch, hasProcessor, holdsRows, isOneTable, keepsRows } from './branches.js';
 import { isComparable } from './rebuild.js';

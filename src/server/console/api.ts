@@ -1,4 +1,4 @@
-import type { StoreInfo } from '../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../inspect/queries/forms.js';
 import { type Data, parseData } from './data.js';
 import { type Params, searchOf } from './params.js';
 

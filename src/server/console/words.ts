@@ -1,5 +1,5 @@
 import type { MissReason } from '../../operators/temporal-join/rules.js';
-import type { StoreInfo } from '../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../inspect/queries/forms.js';
 
 const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const SHORT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });

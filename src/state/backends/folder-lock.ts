@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
-import { firstRead, PRIVATE, sharedIdError } from './lmdb-database.js';
+import { firstRead, PRIVATE, sharedIdError } from '../../backends/lmdb/lmdb-database.js';
 import { checkRoom, folderError, OWNER_FILE } from './state-folder.js';
 
 const ATTEMPTS = 5;

@@ -1,7 +1,7 @@
 import { AsofError } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
 import type { MaybePromise } from '../../types/value.js';
-import { type CassandraOptions, cassandraSettingsOf } from '../cassandra/settings.js';
+import { type CassandraOptions, cassandraSettingsOf } from '../../backends/cassandra/settings.js';
 import { show } from '../codecs/codec.js';
 import { memoryStorage, openLocalStorage, type Storage } from '../storage.js';
 import { readDefinitions } from './definition.js';
@@ -45,8 +45,8 @@ async function openStorage(options: OpenStoresOptions): Promise<Storage> {
   const { dir, cacheBytes, cassandra, application = '' } = options;
   if (cassandra === undefined) return dir === undefined ? memoryStorage() : openLocalStorage(dir, { cacheBytes });
   const warn = options.onWarning ?? ((message): void => process.emitWarning(message));
-  const { CassandraSession } = await import('../cassandra/session.js');
-  const { openCassandraStorage } = await import('../cassandra/single-task.js');
+  const { CassandraSession } = await import('../../backends/cassandra/session.js');
+  const { openCassandraStorage } = await import('../../backends/cassandra/single-task.js');
   const session = new CassandraSession(cassandraSettingsOf(cassandra), { role: 'work', warn });
   return openCassandraStorage(session, { application, dir, cacheBytes, warn });
 }

@@ -1,7 +1,7 @@
-import { openGeneration } from '../../../src/state/cassandra/generations.js';
-import { loggedBackend } from '../../../src/state/cassandra/logged-backend.js';
-import { openCassandraBackend } from '../../../src/state/cassandra/single-task.js';
-import { TaskRows } from '../../../src/state/cassandra/task-rows.js';
+import { openGeneration } from '../../../src/backends/cassandra/generations.js';
+import { loggedBackend } from '../../../src/backends/cassandra/logged-backend.js';
+import { openCassandraBackend } from '../../../src/backends/cassandra/single-task.js';
+import { TaskRows } from '../../../src/backends/cassandra/task-rows.js';
 import { storageContract } from '../../state/contract/index.js';
 import { scratchDir } from '../../state/contract/subject.js';
 import { describeCassandra, sharedSession, unique } from '../support/cassandra.js';

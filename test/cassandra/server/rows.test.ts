@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { ALL_KEYS } from '../../../src/state/byte-string.js';
-import { Directory } from '../../../src/state/cassandra/directory.js';
-import { openGeneration, removeGeneration } from '../../../src/state/cassandra/generations.js';
-import { readMark } from '../../../src/state/cassandra/marks.js';
-import { openTaskReader } from '../../../src/state/cassandra/task-reader.js';
-import { TaskRows } from '../../../src/state/cassandra/task-rows.js';
+import { Directory } from '../../../src/backends/cassandra/directory.js';
+import { openGeneration, removeGeneration } from '../../../src/backends/cassandra/generations.js';
+import { readMark } from '../../../src/backends/cassandra/marks.js';
+import { openTaskReader } from '../../../src/backends/cassandra/task-reader.js';
+import { TaskRows } from '../../../src/backends/cassandra/task-rows.js';
 import { describeCassandra, holdsText, sharedSession, unique } from '../support/cassandra.js';
 
 const BUCKET_BYTES = 8192;

@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { codec, openStores } from '../../../src/index.js';
-import { ensureSchema } from '../../../src/state/cassandra/ensure-schema.js';
+import { ensureSchema } from '../../../src/backends/cassandra/ensure-schema.js';
 import { collect, scratchDir } from '../../state/contract/subject.js';
 import { asofInProcess, launchNode } from '../../support/command.js';
 import { folderWith } from '../../support/files.js';

@@ -4,8 +4,8 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { afterAll, describe, inject, onTestFinished } from 'vitest';
 import { CASSANDRA_USER } from '../../../scripts/services/cassandra.mjs';
 import { openState } from '../../../src/index.js';
-import { CassandraSession } from '../../../src/state/cassandra/session.js';
-import { type CassandraOptions, cassandraSettingsOf } from '../../../src/state/cassandra/settings.js';
+import { CassandraSession } from '../../../src/backends/cassandra/session.js';
+import { type CassandraOptions, cassandraSettingsOf } from '../../../src/backends/cassandra/settings.js';
 
 /** The node that all files share, or null without Java. */
 export const node = inject('cassandra');

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Fetcher } from '../../../src/connectors/kafka/client/fetcher.js';
-import { appliedOf, APPLIED, restore } from '../../../src/runtime/kafka/restore.js';
+import { appliedOf, APPLIED, restore } from '../../../src/deploy/kafka/restore.js';
 import type { ChangeSet } from '../../../src/state/backends/backend.js';
 import { MemoryBackend } from '../../../src/state/backends/memory.js';
 import { changeRecords } from '../../../src/state/changelog.js';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { StoreInfo } from '../../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../../inspect/queries/forms.js';
 import { getStores } from '../api.js';
 import { addressOf, type ViewName } from '../route.js';
 import { useAnswer } from '../use-answer.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { StoreInfo } from '../../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../../inspect/queries/forms.js';
 import { type Data, Digits, memberOf, textOf } from '../data.js';
 import { count } from '../words.js';
 

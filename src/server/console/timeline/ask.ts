@@ -1,5 +1,5 @@
 import type { Status } from '../../../runtime/status.js';
-import type { Explanation } from '../../../runtime/why/answer.js';
+import type { Explanation } from '../../../inspect/why/answer.js';
 import { getData, Refusal, storePath } from '../api.js';
 import { type Data, itemsOf, jsonOf, memberOf, optionalText } from '../data.js';
 import type { Params } from '../params.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import type { MissReason } from '../../../operators/temporal-join/rules.js';
-import type { StoreInfo } from '../../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../../inspect/queries/forms.js';
 import { jsonOf } from '../data.js';
 import { spell, ValueCells, ValueHeads, valueColumnsOf } from '../parts/value.js';
 import { count, counted, MEANINGS, sentence } from '../words.js';

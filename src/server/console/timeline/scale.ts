@@ -1,4 +1,4 @@
-import type { StoreInfo } from '../../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../../inspect/queries/forms.js';
 import { timestamp } from '../words.js';
 
 /**

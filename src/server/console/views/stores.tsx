@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { StoreInfo } from '../../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../../inspect/queries/forms.js';
 import { getData, storePath } from '../api.js';
 import { type Data, itemsOf, memberOf, optionalText, textOf } from '../data.js';
 import { Field, submitted } from '../parts/field.js';

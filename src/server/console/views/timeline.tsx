@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { StoreInfo } from '../../../runtime/queries/forms.js';
+import type { StoreInfo } from '../../../inspect/queries/forms.js';
 import { Field, submitted } from '../parts/field.js';
 import { Empty, Problem } from '../parts/notices.js';
 import { hasVersions, StorePicker } from '../parts/store-picker.js';

@@ -1,0 +1,185 @@
+import type { Cluster } from '../../connectors/kafka/client/cluster.js';
+import { type Application, dimensionsUnder, isLocal } from '../../plan/kafka/application.js';
+import type { Plan } from '../../plan/plan.js';
+import type { Job, JobOptions, Serving } from '../../runtime/job.js';
+import type { StateSource } from '../../inspect/queries/source.js';
+import { Rejects } from '../../runtime/rejects.js';
+import { RunStorage } from '../run-storage.js';
+import type { Stats } from '../../runtime/stats.js';
+import { combineSteps, type RunPhase, type Status, stepsOf } from '../../runtime/status.js';
+import { DeferredSource } from './deferred-source.js';
+import type { Deployment } from './deployment.js';
+import { ForeignWriters } from './foreign-writers.js';
+import type { Ending, Instance, InstanceOptions } from './instance.js';
+import { InstanceSource } from './instance-source.js';
+
+/** How long a process that is ending waits for Kafka. What it could not commit by then is done again by the next owner. */
+const PARTING_MS = 10_000;
+
+/** Runs one instance of a Kafka application. The client is loaded only now. */
+export class ApplicationJob implements Job {
+  readonly done: Promise<Stats>;
+  readonly state: StateSource | undefined;
+  readonly #source: InstanceSource | undefined;
+  readonly #storage: RunStorage;
+  readonly #startedAt = performance.now();
+  #ending: Ending | undefined;
+  #cluster: Cluster | undefined;
+  #instance: Instance | undefined;
+  #final: Stats | undefined;
+  #endedAs: RunPhase | undefined;
+  #isStopped = false;
+
+  constructor(application: Application, plan: Plan, options: JobOptions, serving?: Serving) {
+    this.#source = serving && new InstanceSource(application.id, serving);
+    this.state = this.#source && stateOf(this.#source, application, plan);
+    this.#storage = new RunStorage(plan.settings, options);
+    this.done = this.#run(application, plan, options, serving?.address?.url);
+  }
+
+  /** Whether it was asked to `drain` the application, and has. */
+  get isDrained(): boolean {
+    return this.#ending === 'drained';
+  }
+
+  stats(): Stats {
+    return (
+      this.#final ?? {
+        mode: 'stream',
+        threads: 1,
+        elapsedMs: Math.round(performance.now() - this.#startedAt),
+        ...(this.#instance?.pool.stats() ?? { sources: [], joins: [], sinks: [], rejected: 0, counters: {} }),
+      }
+    );
+  }
+
+  status(): Status {
+    const { pool, owners = [], ownTasks = [] } = this.#instance ?? {};
+    const running = pool?.running ?? [];
+    const isRestoring = ownTasks.some((number) => running.every((task) => task.number !== number));
+    const phase = this.#endedAs ?? (owners.length === 0 ? 'starting' : isRestoring ? 'restoring' : 'running');
+    return {
+      phase,
+      stats: this.stats(),
+      steps: combineSteps(running.map(({ task }) => stepsOf(task))),
+      ...(this.#endedAs === undefined && this.#instance?.status()),
+    };
+  }
+
+  fractionRead(): undefined {
+    return undefined;
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#instance?.stop();
+    this.#storage.stop();
+    this.#closeAfter(this.#instance === undefined ? 0 : PARTING_MS);
+  }
+
+  #closeAfter(ms: number): void {
+    setTimeout(() => this.#cluster?.close(), ms).unref();
+  }
+
+  async #run(application: Application, plan: Plan, options: JobOptions, url: string | undefined): Promise<Stats> {
+    const { Closed } = await import('../../connectors/kafka/client/errors.js');
+    const rejects = appendingRejects(options);
+    const foreignWriters = new ForeignWriters();
+    const onWarning = once((message) => options.onWarning?.(message));
+    const own = { ...options, ...rejects.options, state: this.#storage.dir, onWarning, foreignWriters, url };
+    try {
+      while ((this.#ending = await this.#runInstance(application, plan, own)) === 'superseded')
+        await this.#closeInstance();
+    } catch (error) {
+      if (!(error instanceof Closed)) {
+        this.#endedAs = 'failed';
+        this.#source?.noteEnd(error);
+        throw error;
+      }
+    } finally {
+      this.#endedAs ??= 'stopped';
+      this.#source?.noteEnd();
+      this.#final = this.stats();
+      this.#closeAfter(PARTING_MS);
+      this.#storage.stop();
+      try {
+        await this.#closeInstance();
+        await foreignWriters.finish();
+      } finally {
+        await this.#storage.release();
+        rejects.close();
+      }
+    }
+    return this.#final;
+  }
+
+  async #runInstance(application: Application, plan: Plan, options: InstanceOptions): Promise<Ending> {
+    const [{ Cluster }, { deploy }, { Instance }] = await Promise.all([
+      import('../../connectors/kafka/client/cluster.js'),
+      import('./deployment.js'),
+      import('./instance.js'),
+    ]);
+    if (this.#isStopped) return 'stopped';
+    const warn = (message: string): void => options.onWarning?.(message);
+    const cluster = (this.#cluster = new Cluster(application.lead.client, warn));
+    const deployment = await this.#withCassandra(await deploy(await cluster.connect(), application, plan, warn), warn);
+    if (this.#isStopped) return 'stopped';
+    this.#instance = new Instance(cluster, deployment, options);
+    this.#source?.attach(this.#instance);
+    return this.#instance.run();
+  }
+
+  async #closeInstance(): Promise<void> {
+    const instance = this.#instance;
+    this.#instance = undefined;
+    try {
+      await instance?.close();
+    } finally {
+      this.#cluster?.close();
+    }
+  }
+
+  async #withCassandra(deployment: Deployment, warn: (message: string) => void): Promise<Deployment> {
+    const { application, changelog, plan, taskCount } = deployment;
+    if (plan.settings.backend !== 'cassandra') return deployment;
+    const { SharedTasks } = await import('../../backends/cassandra/shared-tasks.js');
+    const { changelogNameOf } = await import('./task-state.js');
+    const request = { application: application.id, log: changelogNameOf(changelog), taskCount, warn };
+    return { ...deployment, cassandra: await SharedTasks.open(await this.#storage.session(), request) };
+  }
+}
+
+function stateOf(source: InstanceSource, { id }: Application, { settings, sinks }: Plan): StateSource {
+  if (settings.backend !== 'cassandra') return source;
+  const fileTables = dimensionsUnder(sinks.map(({ input }) => input)).filter(isLocal);
+  const stores = fileTables.map(({ store }) => store);
+  return new DeferredSource(
+    import('../../backends/cassandra/instance-state.js').then(
+      ({ InstanceState }) => new InstanceState(settings.cassandra, id, source, stores),
+    ),
+  );
+}
+
+/** Each task would give the same warning. One that comes again much later is news. */
+function once(warn: (message: string) => void, forMs = 60_000): (message: string) => void {
+  const givenAt = new Map<string, number>();
+  return (message) => {
+    if (performance.now() - (givenAt.get(message) ?? -Infinity) < forMs) return;
+    for (const [old, at] of givenAt) {
+      if (performance.now() - at < forMs) break;
+      givenAt.delete(old);
+    }
+    givenAt.set(message, performance.now());
+    warn(message);
+  };
+}
+
+/** All tasks add to one file, which no transaction covers: it is never cut back, and may hold a row twice. */
+function appendingRejects(options: JobOptions): { options: JobOptions; close(): void } {
+  const file = new Rejects(options, { durable: false, get: () => Infinity, set() {}, delete() {}, names: () => [] });
+  const onReject: JobOptions['onReject'] = (reject) => {
+    file.add(reject);
+    file.flush();
+  };
+  return { options: { rejects: undefined, onReject: file.isWanted ? onReject : undefined }, close: () => file.close() };
+}

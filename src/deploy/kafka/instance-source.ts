@@ -1,0 +1,126 @@
+import type { StorageReader } from '../../state/storage.js';
+import { messageOf } from '../../types/errors.js';
+import type { Serving } from '../../runtime/job.js';
+import { checkComplete } from '../../runtime/completeness.js';
+import { notReady, QueryError } from '../../inspect/queries/errors.js';
+import { shapesOfTask } from '../../inspect/queries/local-source.js';
+import { type MapRead, PeerClient, type PeerRead, type PeerRequest } from '../../inspect/queries/peer.js';
+import { type StateSource, storedNameOf, type StoreShape } from '../../inspect/queries/source.js';
+import type { Task } from '../../runtime/task.js';
+import type { Instance } from './instance.js';
+import { answerFrom, readMap, tableReaderOf } from './own-tasks.js';
+import { taskReader, wholeTableReader } from './remote-readers.js';
+
+/** The state of a whole application, from one of its instances: its own tasks directly, and the rest from their owners. */
+export class InstanceSource implements StateSource {
+  readonly #application: string;
+  readonly #peers: PeerClient;
+  readonly #taskReaders = new Map<number, StorageReader>();
+  #instance: Instance | undefined;
+  #closedFor: string | undefined;
+
+  constructor(application: string, { address }: Serving) {
+    this.#application = application;
+    this.#peers = new PeerClient(address?.token);
+  }
+
+  attach(instance: Instance): void {
+    this.#instance = instance;
+  }
+
+  noteEnd(failure?: unknown): void {
+    this.#closedFor ??=
+      failure === undefined ? 'this instance has stopped' : `this instance has failed: ${messageOf(failure)}`;
+  }
+
+  async stores(): Promise<StoreShape[]> {
+    const { running } = this.#joined().pool;
+    if (running.length === 0) return (await this.#askAny({ kind: 'stores' })) as StoreShape[];
+    const shapes = (await Promise.all(running.map(({ task }) => shapesOfTask(task)))).flat();
+    return [...new Map(shapes.map((shape) => [shape.name, shape])).values()];
+  }
+
+  partitionCount(): number {
+    return this.#joined().owners.length;
+  }
+
+  reader(store: StoreShape, partition: number): StorageReader {
+    if (store.spread?.kind === 'whole') {
+      const own = this.#joined().pool.running.at(0);
+      const name = storedNameOf(store);
+      return (own && tableReaderOf(own.task, name)) ?? wholeTableReader(name, (read) => this.#askAny(read));
+    }
+    if (this.#running(partition) === undefined) this.#ownerOf(partition);
+    const reader = this.#taskReaders.get(partition) ?? taskReader((read) => this.#read(partition, read));
+    this.#taskReaders.set(partition, reader);
+    return reader;
+  }
+
+  async checkOwnShare(): Promise<void> {
+    for (const { task } of this.#joined().pool.running) {
+      for (const store of await shapesOfTask(task)) {
+        await checkComplete(tableReaderOf(task, storedNameOf(store)) ?? task.context.storage.committed, store);
+      }
+    }
+  }
+
+  async answerPeer({ application, task, read }: PeerRequest): Promise<unknown> {
+    if (application !== this.#application) throw notReady(`this is an instance of ${this.#application}`);
+    const own = this.#running(task);
+    if (own === undefined) throw this.#notHere(task);
+    return answerFrom(own, read);
+  }
+
+  async close(): Promise<void> {
+    this.noteEnd();
+    this.#peers.close();
+  }
+
+  async #read(task: number, read: MapRead): Promise<unknown> {
+    const own = this.#running(task);
+    return own === undefined ? this.#ask(task, read) : readMap(own, read);
+  }
+
+  async #ask(task: number, read: PeerRead): Promise<unknown> {
+    return this.#peers.ask(this.#ownerOf(task), { application: this.#application, task, read });
+  }
+
+  /** For what every task knows. Each instance is asked at most once. */
+  async #askAny(read: PeerRead): Promise<unknown> {
+    const { owners } = this.#joined();
+    let failure: unknown;
+    for (const owner of new Set(owners)) {
+      try {
+        return await this.#ask(owners.indexOf(owner), read);
+      } catch (error) {
+        failure ??= error;
+      }
+    }
+    throw failure;
+  }
+
+  #running(number: number): Task | undefined {
+    return this.#joined().pool.running.find((task) => task.number === number)?.task;
+  }
+
+  #ownerOf(task: number): string {
+    const { owners, ownTasks } = this.#joined();
+    if (ownTasks.includes(task)) throw this.#notHere(task);
+    const owner = owners[task];
+    if (owner === null)
+      throw notReady(`task ${task} is run by an instance that does not listen; start each with --listen`);
+    return owner;
+  }
+
+  #notHere(task: number): QueryError {
+    return notReady(
+      this.#joined().ownTasks.includes(task) ? `task ${task} is restoring its state` : `task ${task} has moved`,
+    );
+  }
+
+  #joined(): Instance {
+    if (this.#closedFor !== undefined) throw new QueryError('closed', this.#closedFor);
+    if (!this.#instance?.owners.length) throw notReady(`this instance is joining ${this.#application}`);
+    return this.#instance;
+  }
+}

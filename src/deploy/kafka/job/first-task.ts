@@ -1,0 +1,47 @@
+import { type Cluster, partitionsOf } from '../../../connectors/kafka/client/cluster.js';
+import { partitionName } from '../../../connectors/kafka/client/config.js';
+import { Fetcher } from '../../../connectors/kafka/client/fetcher.js';
+import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
+import { type Application, isRepartitionTopicOf } from '../../../plan/kafka/application.js';
+import type { ChangeSet } from '../../../state/backends/backend.js';
+import { MemoryBackend } from '../../../state/backends/memory.js';
+import { Storage } from '../../../state/storage.js';
+import { readManifest } from '../../../runtime/manifest/manifest.js';
+import type { Changelog } from '../deployment.js';
+import { storedTaskCount } from '../layout.js';
+import { restore } from '../restore.js';
+
+/** What the changelog tells of an application that has no job log, as one of format version 1. */
+export interface Traces {
+  /** The maps in which one task describes itself, and the positions of its sources. Changes to it go nowhere. */
+  readonly storage: Storage;
+  readonly taskCount: number;
+}
+
+const POLL_MS = 5;
+
+/** Undefined if no task has committed. */
+export async function readFirstTask(
+  cluster: Cluster,
+  application: Application,
+  changelog: Changelog,
+): Promise<Traces | undefined> {
+  const partitions = partitionsOf(changelog.topic);
+  const ends = await listOffsets(cluster, partitions, 'end');
+  const used = partitions.filter((each) => ends.get(partitionName(each)) !== 0).map(({ partition }) => partition);
+  const fetcher = new Fetcher({ cluster, now: () => Date.now(), wake() {} });
+  for (const task of used) {
+    const backend = new MemoryBackend();
+    const apply = (changes: ChangeSet): void =>
+      backend.apply(changes.filter(({ map }) => map.startsWith('pipeline/') || map.endsWith('/positions')));
+    const news = (): Promise<void> => cluster.pause(POLL_MS);
+    await restore({ fetcher, changelog, task, news, checkWanted() {}, onProgress() {} }, { apply }, undefined);
+    const storage = new Storage(backend);
+    if ((await readManifest(storage)) === undefined) continue;
+    // Someone may have added partitions to the changelog since.
+    const routes = (await cluster.topics()).filter(({ name }) => isRepartitionTopicOf(application, name));
+    const counts = routes.length > 0 ? routes.map(({ leaders }) => leaders.length) : [Math.max(...used) + 1];
+    return { storage, taskCount: (await storedTaskCount(storage)) ?? Math.min(...counts, partitions.length) };
+  }
+  return undefined;
+}

@@ -1,0 +1,225 @@
+import type { ReadRequest, SinkWriter, SourceReader, WriteRequest } from '../../connectors/connector.js';
+import type { Cluster } from '../../connectors/kafka/client/cluster.js';
+import type { PartitionOffset } from '../../connectors/kafka/client/config.js';
+import type { Fetcher } from '../../connectors/kafka/client/fetcher.js';
+import { TopicReader } from '../../connectors/kafka/reader.js';
+import type { Outbox } from '../../connectors/kafka/records/outbox.js';
+import { RowEncoder } from '../../connectors/kafka/row-encoder.js';
+import type { KafkaTable } from '../../connectors/kafka/table.js';
+import type { TopicWatch } from '../../connectors/kafka/topic-watch.js';
+import { kafkaTableOf } from '../../plan/kafka/application.js';
+import { Exchange } from '../../plan/kafka/exchange.js';
+import type { ScanNode, SinkNode } from '../../plan/nodes.js';
+import type { ChangeSet } from '../../state/backends/backend.js';
+import type { Batch } from '../../types/batch.js';
+import type { SourceNode } from '../../runtime/create-operator.js';
+import type { JobOptions } from '../../runtime/job.js';
+import { StepClock } from '../../runtime/step-clock.js';
+import { writeSpreads } from '../../inspect/queries/stored-source.js';
+import { Task } from '../../runtime/task.js';
+import type { Deployment } from './deployment.js';
+import type { EndSamples } from './end-samples.js';
+import { ExchangeReader } from './exchange-reader.js';
+import type { ExchangeRoute } from './exchange-route.js';
+import { ExchangeWriter } from './exchange-writer.js';
+import type { ForeignWriters } from './foreign-writers.js';
+import type { Editions } from './job/editions.js';
+import { noteTaskCount } from './layout.js';
+import { spreadsOf } from './spreads.js';
+import type { TaskStats } from './stats.js';
+import type { TaskState } from './task-state.js';
+
+/** What the tasks of one process share. */
+export interface Surroundings {
+  readonly deployment: Deployment;
+  readonly editions: Editions;
+  readonly cluster: Cluster;
+  readonly fetcher: Fetcher;
+  readonly samples: EndSamples;
+  readonly clock: StepClock;
+  readonly options: JobOptions;
+  /** What the next transaction writes, and what is written before it and outside it. */
+  readonly outboxes: { readonly transactional: Outbox; readonly plain: Outbox };
+  readonly foreignWriters: ForeignWriters;
+  wake(): void;
+}
+
+/** How far a task had come at some moment. */
+export interface WorkDone {
+  readonly stats: TaskStats;
+  /** Of all its readers. */
+  readonly positions: readonly PartitionOffset[];
+}
+
+const NOTHING: SourceReader = {
+  read: () => Promise.resolve({ kind: 'end' }),
+  extent: () => ({ done: 0 }),
+  close: () => Promise.resolve(),
+};
+
+/** The plan over one share of the topics: partition `number` of the internal ones, and every n-th of the user's. */
+export class PartitionTask {
+  readonly number: number;
+  readonly state: TaskState;
+  /** Set by `open`. */
+  task!: Task;
+  /** As of the last commit. Later work may yet be dropped, and done again. */
+  committed!: WorkDone;
+  readonly #surroundings: Surroundings;
+  readonly #topicReaders = new Map<ScanNode, TopicReader>();
+  readonly #exchangeReaders: ExchangeReader[] = [];
+  readonly #exchangeWriters = new Map<SinkNode, ExchangeWriter>();
+  readonly #sendsDeadLetters = new Set<KafkaTable>();
+
+  private constructor(number: number, state: TaskState, surroundings: Surroundings) {
+    this.number = number;
+    this.state = state;
+    this.#surroundings = surroundings;
+  }
+
+  static async open(number: number, state: TaskState, surroundings: Surroundings): Promise<PartitionTask> {
+    const { deployment, editions, clock, options } = surroundings;
+    await noteTaskCount(state.storage, deployment.taskCount);
+    writeSpreads(state.storage, spreadsOf(deployment));
+    const opened = new PartitionTask(number, state, surroundings);
+    opened.task = await Task.open(deployment.plan, {
+      ...options,
+      mode: 'stream',
+      endless: true,
+      storage: state.storage,
+      claim: deployment.claim,
+      // That of a later script, if there is one, so that the state of its new sinks stays.
+      job: editions.latest.job,
+      // Restored rows begin to wait at this clock's first reading, which must come after the restore.
+      clock: new StepClock(deployment.plan.settings.futureToleranceMs, () => clock.read()),
+      wake: () => surroundings.wake(),
+      endpoints: {
+        isVolatile: (node) => node.kind !== 'sink' && deployment.plan.volatile.has(node),
+        read: (node, request) => opened.#read(node, request),
+        write: (sink, request) => opened.#write(sink, request),
+      },
+    });
+    opened.committed = opened.workDone();
+    return opened;
+  }
+
+  workDone(): WorkDone {
+    const readers = [...this.#topicReaders.values(), ...this.#exchangeReaders];
+    return { stats: this.task.stats(), positions: readers.flatMap((reader) => reader.positions()) };
+  }
+
+  wake(): void {
+    for (const feed of this.task.feeds.keys()) feed.wake();
+  }
+
+  /** Whether the error is an unreadable record, all before which has been processed and may be committed. */
+  stoppedCleanlyAt(error: unknown): boolean {
+    return [...this.#topicReaders.values()].some(({ failure }) => failure !== undefined && failure === error);
+  }
+
+  /** Ends the current transaction's share of the work: marks go into the outbox, and the state's changes are returned. */
+  async prepare(): Promise<ChangeSet> {
+    await this.task.prepare();
+    for (const [{ input }, writer] of this.#exchangeWriters) writer.flush(this.task.dataflow.outletOf(input).progress);
+    return this.state.storage.takeChanges();
+  }
+
+  /** For Kafka's own tools. The positions that count are in the state, as a topic may be read more than once. */
+  positions(): PartitionOffset[] {
+    const { whole } = this.#surroundings.deployment.plan;
+    const shared = [...this.#topicReaders].flatMap(([scan, reader]) => (whole.has(scan) ? [] : reader.positions()));
+    return [...shared, ...this.#exchangeReaders.flatMap((reader) => reader.positions())];
+  }
+
+  /** Drops all that is not committed. */
+  async close(): Promise<void> {
+    try {
+      await this.task.close();
+    } finally {
+      await this.state.storage.close();
+    }
+  }
+
+  #read(node: SourceNode, request: ReadRequest): Promise<SourceReader> | undefined {
+    const { deployment, fetcher, samples } = this.#surroundings;
+    if (node.kind === 'scan' && node.connector instanceof Exchange) {
+      const route = deployment.routes.get(node.connector) as ExchangeRoute;
+      const reader = new ExchangeReader({ route, task: this.number, fetcher, samples, request });
+      this.#exchangeReaders.push(reader);
+      return Promise.resolve(reader);
+    }
+    const table = node.kind === 'scan' ? kafkaTableOf(node) : undefined;
+    if (node.kind === 'scan' && table !== undefined) return this.#readTopics(node, table, request);
+    // Rows from files that flow on with those of topics enter through the first task.
+    return this.number === 0 || deployment.plan.whole.has(node) ? undefined : Promise.resolve(NOTHING);
+  }
+
+  #readTopics(scan: ScanNode, table: KafkaTable, request: ReadRequest): Promise<TopicReader> {
+    const { deployment, cluster, fetcher, outboxes } = this.#surroundings;
+    const { plan, application, taskCount } = deployment;
+    const isWhole = plan.whole.has(scan);
+    const watch = deployment.sources.get(table) as TopicWatch;
+    const topic = deployment.deadLetters.get(table);
+    const sendsDeadLetters =
+      topic !== undefined && !this.#sendsDeadLetters.has(table) && (!isWhole || this.number === 0);
+    if (sendsDeadLetters) this.#sendsDeadLetters.add(table);
+    const reader = new TopicReader({
+      table,
+      request,
+      cluster,
+      fetcher,
+      watch,
+      // The group's offsets move as other tasks work, and a table that is read whole needs its history.
+      groupId: isWhole ? undefined : (table.groupId ?? application.groupId),
+      isAdded: deployment.claim.steps.some(({ node, now }) => node === scan && now.since !== undefined),
+      keepsItsEnd: !isWhole,
+      owns: (partition) => isWhole || partition % taskCount === this.number,
+      deadLetters: sendsDeadLetters ? { topic, outbox: outboxes.transactional } : undefined,
+      placedAmong: plan.trusted.has(scan) ? watch.topics[0].leaders.length : undefined,
+    });
+    this.#topicReaders.set(scan, reader);
+    return reader.open();
+  }
+
+  async #write(sink: SinkNode, request: WriteRequest): Promise<SinkWriter> {
+    const { deployment, outboxes, samples } = this.#surroundings;
+    if (sink.connector instanceof Exchange) {
+      const route = deployment.routes.get(sink.connector) as ExchangeRoute;
+      const writer = new ExchangeWriter({
+        route,
+        task: this.number,
+        outbox: outboxes.transactional,
+        samples,
+        env: () => this.task.context.env,
+      });
+      this.#exchangeWriters.set(sink, writer);
+      return writingBy((batch) => writer.write(batch));
+    }
+    const table = kafkaTableOf(sink);
+    if (table === undefined) {
+      const writer = await this.#surroundings.foreignWriters.of(sink, request);
+      return {
+        ...writingBy((batch) => writer.write(batch)),
+        flush: () => writer.flush(),
+        prepare: () => writer.flush(),
+      };
+    }
+    const encoder = new RowEncoder({
+      table,
+      metadata: request.metadata,
+      timeZone: request.timeZone,
+      task: this.number,
+    });
+    const watch = deployment.sinks.get(table) as TopicWatch;
+    return writingBy(async (batch) => {
+      await encoder.ready();
+      encoder.write(batch, watch.topics[0], table.isExactlyOnce ? outboxes.transactional : outboxes.plain);
+    });
+  }
+}
+
+/** A writer whose rows are committed, or dropped, by the process and not by the task. */
+function writingBy(write: (batch: Batch) => void | Promise<void>): SinkWriter {
+  const nothing = (): Promise<void> => Promise.resolve();
+  return { write: async (batch) => write(batch), flush: nothing, prepare: nothing, finish: nothing, abort: nothing };
+}

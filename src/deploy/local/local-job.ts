@@ -1,0 +1,197 @@
+import { availableParallelism } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
+import { obstructedApplicationOf } from '../../plan/kafka/application.js';
+import type { Plan } from '../../plan/plan.js';
+import type { Mode } from '../../plan/settings.js';
+import type { Storage } from '../../state/storage.js';
+import { claimLocalState } from '../../runtime/claim/local.js';
+import type { Job, JobOptions, Serving } from '../../runtime/job.js';
+import { refuseRunBeside } from '../kafka/job/other-forms.js';
+import { checkConditionVariables } from '../../runtime/pause/condition-variables.js';
+import type { PausingRun } from '../../runtime/pause/pausing-run.js';
+import { LocalSource } from '../../inspect/queries/local-source.js';
+import { WorkPace } from '../../inspect/queries/pace.js';
+import { RunStorage } from '../run-storage.js';
+import type { Stats } from '../../runtime/stats.js';
+import { commitStatusOf, type RunPhase, type Status, stepsOf } from '../../runtime/status.js';
+import { StepClock } from '../../runtime/step-clock.js';
+import { Task, type TaskOptions } from '../../runtime/task.js';
+import { sharedReadingBy } from '../../runtime/threads/shared-reading.js';
+import { WorkerPool } from '../../runtime/threads/worker-pool.js';
+
+/** How often the clock acts, and a busy job lets signals, timers and other work of the process in. */
+const TICK_MS = 20;
+/** Past this, a checkpoint comes early, so that what is not yet committed takes bounded memory. */
+const UNCOMMITTED_BYTES_MAX = 32 * 2 ** 20;
+
+export interface LocalJobOptions extends JobOptions {
+  readonly mode: Mode;
+  readonly endless: boolean;
+}
+
+/** Runs one task in this process, by the real clock, until it is done or stopped. */
+export class LocalJob implements Job {
+  readonly done: Promise<Stats>;
+  readonly state: LocalSource | undefined;
+  readonly #plan: Plan;
+  readonly #options: LocalJobOptions;
+  readonly #pool: WorkerPool;
+  readonly #storage: RunStorage;
+  readonly #startedAt = performance.now();
+  #endedAt: number | undefined;
+  /** Present while a durable run with no end is under way. */
+  #commits: { settledAt: number; succeeded: number; failed: number } | undefined;
+  #task: Task | undefined;
+  #pausing: PausingRun | undefined;
+  #phase: RunPhase = 'starting';
+  #isStopped = false;
+  /** Taken before the storage closes, which frees the versions that they count. */
+  #lastStats: Stats | undefined;
+  #wasWoken = false;
+  #endSleep: (() => void) | undefined;
+
+  constructor(plan: Plan, options: LocalJobOptions, serving?: Serving) {
+    this.state = serving && new LocalSource();
+    this.#plan = plan;
+    this.#options = options;
+    this.#storage = new RunStorage(plan.settings, options);
+    this.#pool = new WorkerPool((options.threads ?? availableParallelism()) - 1);
+    this.done = this.#run().catch((error: unknown) => {
+      this.#phase = 'failed';
+      this.state?.noteFailure(error);
+      throw error;
+    });
+  }
+
+  stats(): Stats {
+    if (this.#lastStats !== undefined) return this.#lastStats;
+    const { mode } = this.#options;
+    return {
+      mode,
+      threads: 1 + this.#pool.size,
+      elapsedMs: Math.round((this.#endedAt ?? performance.now()) - this.#startedAt),
+      ...(this.#task?.stats() ?? { sources: [], joins: [], sinks: [], rejected: 0, counters: {} }),
+      ...(this.#pausing && { redone: this.#pausing.redone }),
+    };
+  }
+
+  status(): Status {
+    const { settings } = this.#plan;
+    const commits = this.#phase === 'running' ? this.#commits : undefined;
+    return {
+      phase: this.#phase,
+      stats: this.stats(),
+      steps: this.#task ? stepsOf(this.#task) : [],
+      ...(commits && { commits: commitStatusOf(commits, settings.checkpointIntervalMs, settings) }),
+    };
+  }
+
+  fractionRead(): number | undefined {
+    return this.#task?.fractionRead();
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#storage.stop();
+    this.#wake();
+  }
+
+  async #run(): Promise<Stats> {
+    const obstructed = obstructedApplicationOf(this.#plan);
+    if (obstructed) await refuseRunBeside(obstructed, this.#plan, (message) => this.#options.onWarning?.(message));
+    const storage = await this.#storage.open();
+    try {
+      const task = await this.#open(storage);
+      const run = this.#pausing ?? task;
+      try {
+        this.#phase = 'running';
+        this.state?.attach(task, await this.#storage.remoteSource());
+        await this.#drive(run, task, storage);
+        if (run.isDone || storage.resumable || this.#options.endless) await run.finish();
+      } catch (error) {
+        await task.abandon();
+        throw error;
+      }
+      await task.close();
+      task.completeness.mark(run.isDone);
+      this.#phase = run.isDone ? 'finished' : 'stopped';
+      this.state?.noteEnd();
+      this.#endedAt = performance.now();
+      return this.stats();
+    } finally {
+      this.#lastStats = this.stats();
+      this.#pool.close();
+      if (this.state === undefined || this.#endedAt === undefined) await storage.close();
+    }
+  }
+
+  async #open(storage: Storage): Promise<Task> {
+    const options: TaskOptions = {
+      ...this.#options,
+      storage,
+      clock: new StepClock(this.#plan.settings.futureToleranceMs),
+      wake: () => this.#wake(),
+      onFeed: sharedReadingBy(this.#pool),
+    };
+    if (!storage.resumable) return (this.#task = await Task.open(this.#plan, options));
+    const claim = await claimLocalState(this.#plan, storage, options.rebuild);
+    if (options.endless) {
+      await (await import('../../runtime/pause/savepoints.js')).dropSavepoints(storage, 'endless');
+      return (this.#task = await Task.open(claim.plan, { ...options, claim }));
+    }
+    await checkConditionVariables(claim.plan, storage);
+    this.#pausing = await (await import('../../runtime/pause/pausing-run.js')).PausingRun.open(claim, options);
+    return (this.#task = this.#pausing.task);
+  }
+
+  async #drive(run: Task | PausingRun, task: Task, storage: Storage): Promise<void> {
+    const { checkpointIntervalMs } = this.#plan.settings;
+    let tickAt = performance.now() + TICK_MS;
+    // Queries see what is committed, so they need not wait a whole interval for their first answer.
+    let checkpointAt = this.state ? 0 : performance.now() + checkpointIntervalMs;
+    const pace = this.state && new WorkPace();
+    if (this.#options.endless && storage.durable)
+      this.#commits = { settledAt: performance.now(), succeeded: 0, failed: 0 };
+    while (!this.#isStopped && !run.isDone) {
+      this.#wasWoken = false;
+      if (!(await run.step())) {
+        pace?.rest();
+        await task.flush();
+        await this.#sleep(tickAt - performance.now());
+      }
+      if (pace && task.completeness.mark(false)) checkpointAt = 0;
+      if (pace?.isDue) await pace.pause();
+      if (performance.now() >= tickAt) {
+        await setImmediate();
+        await run.tick();
+        if (this.#options.endless) await task.flush();
+        tickAt = performance.now() + TICK_MS;
+      }
+      const isUrgent = storage.uncommittedBytes > UNCOMMITTED_BYTES_MAX;
+      const isDue = storage.durable && (isUrgent || performance.now() >= checkpointAt);
+      if (isDue && (this.#pausing?.allowsCheckpoint(isUrgent) ?? true)) {
+        await run.checkpoint();
+        this.state?.noteCommit();
+        this.#commits &&= { ...this.#commits, settledAt: performance.now(), succeeded: this.#commits.succeeded + 1 };
+        checkpointAt = performance.now() + checkpointIntervalMs;
+      }
+    }
+  }
+
+  async #sleep(ms: number): Promise<void> {
+    if (this.#wasWoken || ms <= 0) return;
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, Math.ceil(ms));
+      this.#endSleep = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+    this.#endSleep = undefined;
+  }
+
+  #wake(): void {
+    this.#wasWoken = true;
+    this.#endSleep?.();
+  }
+}

@@ -1,0 +1,100 @@
+import { setTimeout } from 'node:timers/promises';
+import { type ReadRequest, type RejectedRecord, type SourceReader, unbufferedWriter } from '../connectors/connector.js';
+import { Demand } from '../operators/operator.js';
+import { kafkaTableOf } from '../plan/kafka/application.js';
+import type { PlanNode, ScanNode, SinkNode } from '../plan/nodes.js';
+import type { Plan } from '../plan/plan.js';
+import type { Mode } from '../plan/settings.js';
+import { memoryStorage } from '../state/storage.js';
+import type { Batch } from '../types/batch.js';
+import { StepClock } from '../runtime/step-clock.js';
+import { Task } from '../runtime/task.js';
+
+export interface DryRunOptions {
+  readonly mode: Mode;
+  /** Given the rows of the root, and the file or partition that was last read. */
+  onRows?(batch: Batch, partition: string): Promise<void>;
+  onUnreadable(record: RejectedRecord): void;
+  onWarning(message: string): void;
+  /** Ends the reading early. */
+  isEnough?(): boolean;
+}
+
+const QUIET_PAUSE_MS = 5;
+
+/**
+ * Runs one part of a plan in memory, and leaves no trace outside: no output, dead letter or offset. A source with no
+ * end is read to the end that it has now. The task is closed when it is returned, and still has its state.
+ */
+export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions): Promise<Task> {
+  let partition = '';
+  const writer = unbufferedWriter((batch) => options.onRows?.(batch, partition));
+  const connector = { description: 'nowhere', updating: true, write: () => Promise.resolve(writer) };
+  const sink: SinkNode = { kind: 'sink', name: '', input: root, connector, metadata: [] };
+  const open = async (scan: ScanNode, request: ReadRequest): Promise<SourceReader> => {
+    const isSetAside = kafkaTableOf(scan)?.deadLetterTopic !== undefined;
+    const reader = await openHarmlessly(scan, {
+      ...request,
+      reject: (record) => options.onUnreadable({ ...record, skippable: record.skippable || isSetAside }),
+    });
+    return {
+      async read() {
+        const event = await reader.read();
+        if (event.kind === 'rows') partition = event.partition;
+        return event.kind === 'caught-up' && !scan.connector.bounded ? { kind: 'end' } : event;
+      },
+      extent: () => reader.extent(),
+      close: () => reader.close(),
+    };
+  };
+  const task = await Task.open(
+    { ...plan, sinks: [sink] },
+    {
+      mode: options.mode,
+      endless: false,
+      storage: memoryStorage(),
+      clock: new StepClock(plan.settings.futureToleranceMs),
+      wake() {},
+      onWarning: (message) => options.onWarning(message),
+      endpoints: {
+        isVolatile: () => false,
+        read: (node, request) => (node.kind === 'scan' ? open(node, request) : undefined),
+        write: () => connector.write(),
+      },
+    },
+  );
+  try {
+    const hasMore = (): boolean => [...task.feeds.keys()].some((feed) => feed.demand() !== Demand.none);
+    while ((!task.isDone || hasMore()) && !options.isEnough?.()) {
+      if (await task.step()) continue;
+      await setTimeout(QUIET_PAUSE_MS);
+      await task.tick();
+    }
+  } catch (error) {
+    await task.abandon();
+    throw error;
+  }
+  await task.close();
+  return task;
+}
+
+async function openHarmlessly(scan: ScanNode, request: ReadRequest): Promise<SourceReader> {
+  const table = kafkaTableOf(scan);
+  if (table === undefined) return scan.connector.read(request);
+  const { readWholeTable } = await import('../connectors/kafka/whole-reader.js');
+  // A group's offsets say how far a pipeline has come, and what it knows lies before them.
+  const isByGroup = table.start === undefined || table.start.mode === 'group-offsets';
+  return readWholeTable(
+    {
+      ...table,
+      deadLetterTopic: undefined,
+      start: isByGroup ? { mode: 'earliest-offset' } : table.start,
+      stop: table.stop ?? { mode: 'latest-offset' },
+    },
+    request,
+  );
+}
+
+export function spellUnreadable({ origin, line, column, reason }: RejectedRecord): string {
+  return `${origin}:${line}:${column}: ${reason}`;
+}

@@ -1,0 +1,122 @@
+import { rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { Cluster } from '../../connectors/kafka/client/cluster.js';
+import { partitionName } from '../../connectors/kafka/client/config.js';
+import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
+import { Producer } from '../../connectors/kafka/client/producer.js';
+import { Outbox } from '../../connectors/kafka/records/outbox.js';
+import type { KafkaTable } from '../../connectors/kafka/table.js';
+import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
+import { type Application, kafkaTableOf, transactionalIdOf } from '../../plan/kafka/application.js';
+import type { Plan } from '../../plan/plan.js';
+import { allNodes } from '../../plan/tree.js';
+import { compactFolder } from '../../backends/lmdb/lmdb.js';
+import type { CassandraSession } from '../../backends/cassandra/session.js';
+import { SharedTasks } from '../../backends/cassandra/shared-tasks.js';
+import { claimTaskState } from '../../deploy/kafka/job/fit-script.js';
+import { findJob, storedJobOf } from '../../deploy/kafka/job/found-job.js';
+import { withTaskCount } from '../../deploy/kafka/deployment.js';
+import { LocalCopy } from '../../deploy/kafka/local-copy.js';
+import { waitUntilStopped } from '../../deploy/kafka/reset.js';
+import { taskFolderName, taskFolders } from '../../deploy/kafka/task-folders.js';
+import { changelogNameOf, TaskState } from '../../deploy/kafka/task-state.js';
+import type { EraseOptions, Erasure } from './erase.js';
+import { eraseKey } from './erase-key.js';
+import { Tally } from './tally.js';
+
+const TRANSACTION_TIMEOUT_MS = 60_000;
+const POLL_MS = 5;
+
+/** Does to each task what its owner would: restores it, deletes, and commits, first to Kafka and then to the back end. */
+export async function eraseInApplication(
+  application: Application,
+  plan: Plan,
+  session: CassandraSession | undefined,
+  options: EraseOptions,
+): Promise<Erasure> {
+  const { cacheBytes } = plan.settings;
+  const tally = new Tally();
+  const cluster = await new Cluster(application.lead.client, (message) => options.warn(message)).connect();
+  try {
+    await waitUntilStopped(cluster, application, options, 'erase');
+    const { changelog: found, log } = await findJob(cluster, application);
+    if (found === undefined) return { tally, folders: [] };
+    // This also aborts what a killed instance has left open.
+    const producers = await Promise.all(
+      found.topic.leaders.map((_, slot) =>
+        Producer.start(cluster, {
+          id: transactionalIdOf(application, slot),
+          timeoutMs: TRANSACTION_TIMEOUT_MS,
+        }),
+      ),
+    );
+    const job = await storedJobOf(cluster, application, found, (await log?.refresh()) ?? {});
+    const taskCount = job.taskCount ?? found.topic.leaders.length;
+    const changelog = withTaskCount(found, taskCount);
+    const cassandra =
+      session &&
+      (await SharedTasks.open(session, { application: application.id, log: changelogNameOf(changelog), taskCount }));
+    if (cassandra !== undefined) cassandra.purgesDeletes = true;
+    const dir = options.state === undefined ? undefined : resolve(options.state, application.id);
+    const stored = await taskFolders(dir);
+    const fetcher = new Fetcher({ cluster, now: () => Date.now(), wake() {} });
+    const { claim } = claimTaskState({ plan, sources: await placedSourcesOf(cluster, plan, options) }, job.record);
+    const folders: string[] = [];
+    for (const [task, producer] of producers.slice(0, taskCount).entries()) {
+      const own = cassandra === undefined && stored.includes(taskFolderName(task)) ? dir : undefined;
+      const state = await TaskState.open({
+        cluster,
+        fetcher,
+        changelog,
+        task,
+        copy: new LocalCopy(own, task),
+        cassandra,
+        cacheBytes,
+        checkWanted() {},
+        news: () => cluster.pause(POLL_MS),
+        onProgress() {},
+      });
+      try {
+        await eraseKey({ storage: state.storage, claim, isAlone: taskCount === 1 }, options, tally);
+        await waitUntilStopped(cluster, application, options, 'erase');
+        await commit(state, producer);
+      } finally {
+        await state.storage.close();
+      }
+      if (own !== undefined) folders.push(join(own, taskFolderName(task)));
+    }
+    for (const folder of folders) await compactFolder(folder);
+    // Second copies, and those from before a move to Cassandra, are restored from the changelog if they are needed.
+    for (const each of stored.map((folder) => join(dir ?? '', folder))) {
+      if (!folders.includes(each)) await rm(each, { recursive: true, force: true });
+    }
+    return { tally, folders: dir !== undefined && stored.length > 0 ? [dir] : [], changelog: changelog.topic.name };
+  } finally {
+    cluster.close();
+  }
+}
+
+/** The steps that a task has depend on the partitions of the topics that are declared to be placed by key. */
+async function placedSourcesOf(
+  cluster: Cluster,
+  plan: Plan,
+  options: EraseOptions,
+): Promise<Map<KafkaTable, TopicWatch>> {
+  const sources = new Map<KafkaTable, TopicWatch>();
+  for (const node of allNodes(plan.sinks.map(({ input }) => input))) {
+    const table = node.kind === 'scan' ? kafkaTableOf(node) : undefined;
+    if (!table?.isPlacedByKey) continue;
+    sources.set(table, await TopicWatch.ofSource(cluster, table, (message) => options.warn(message)));
+  }
+  return sources;
+}
+
+async function commit(state: TaskState, producer: Producer): Promise<void> {
+  const changes = state.storage.takeChanges();
+  const outbox = new Outbox();
+  await state.log(changes, outbox);
+  if (outbox.bytes === 0) return;
+  const ends = await producer.send(outbox);
+  await producer.end('commit');
+  await state.apply(changes, ends.get(partitionName(state.partition)));
+}
