@@ -50,7 +50,7 @@ export interface Operator {
   readonly isBusy?: boolean;
   /** `wanted` if absent. */
   demand?(input: number): Demand;
-  /** Writes what changed since the last call into the storage, which then commits. Only on a durable storage. */
+  /** Writes what changed since the last call into the storage, which then commits. Only if it has a back end. */
   snapshot?(): void;
   /** The task is over, whether or not it went well. */
   close?(): Promise<void>;
@@ -91,7 +91,7 @@ export interface OperatorContext {
   readonly streaming: boolean;
   readonly env: Environment;
   readonly storage: Storage;
-  /** What grows with the input is counted here, and spills past it, whether or not the storage is durable. */
+  /** What grows with the input is counted here, and spills past it, whether or not the storage has a back end. */
   readonly memory: MemoryBudget;
   readonly pause?: Pause;
   /** The time of the current step in epoch milliseconds, with a fraction that orders it against `caughtUpAt`. */

@@ -70,7 +70,7 @@ export class Task {
   /** Opens the sources before the sinks, so that a missing input touches no output. */
   static async open(plan: Plan, options: TaskOptions): Promise<Task> {
     const isVolatile = (node: NamedNode): boolean => options.endpoints?.isVolatile(node) ?? false;
-    const fitted = options.storage.durable ? await openTaskState(plan, options, isVolatile) : undefined;
+    const fitted = options.storage.hasBackend ? await openTaskState(plan, options, isVolatile) : undefined;
     const task = new Task(plan, options, fitted);
     try {
       await task.#open();
@@ -228,7 +228,7 @@ export class Task {
 
   /** Output becomes durable first; then one commit holds its length, the positions and the state. */
   async checkpoint(): Promise<void> {
-    if (!this.#options.storage.durable) return;
+    if (!this.#options.storage.hasBackend) return;
     await this.prepare();
     await this.commit();
   }

@@ -35,13 +35,19 @@ export interface StorageReader {
  * A commit is `takeChanges` and then `apply`; a changelog is written between the two.
  */
 export class Storage {
-  /** Whether commits go anywhere. If not, there is no need to write what is only read after a restart. */
-  readonly durable: boolean;
-  /** Whether a later run goes on from the last commit, so that positions and output must commit with it. */
+  /**
+   * Whether a commit moves the maps' entries to a back end, such as a disk. What is put in a map then need not fit in
+   * memory, and an operator's own structures are caches of its maps.
+   */
+  readonly hasBackend: boolean;
+  /**
+   * Whether commits are checkpoints, from which a later run goes on. Positions and output must then commit with the
+   * state, and the end of the input is only a pause. It implies `hasBackend`.
+   */
   readonly resumable: boolean;
   /** Absent if the application has no other tasks. */
   readonly peers: Peers | undefined;
-  /** Sees what has been applied and nothing later. On a storage that is not durable, it sees every write. */
+  /** Sees what has been applied and nothing later. With no back end, it sees every write. */
   readonly committed: StorageReader;
   readonly #home: MapHome;
   readonly #maps = new Map<string, ByteMap>();
@@ -59,18 +65,18 @@ export class Storage {
     backend: Backend | undefined,
     { cacheBytes = DEFAULT_CACHE_BYTES, isDisposable, peers, onClose }: StorageOptions = {},
   ) {
-    this.durable = backend !== undefined;
-    this.resumable = this.durable && !isDisposable;
+    this.hasBackend = backend !== undefined;
+    this.resumable = this.hasBackend && !isDisposable;
     this.peers = peers;
     this.#onClose = onClose;
     this.#budget = new CacheBudget(cacheBytes);
     this.#home = { backend, epoch: 0, bufferedBytes: 0, bufferedCount: 0, closed: false };
-    this.committed = this.durable ? readerOn(this.#home) : this;
+    this.committed = this.hasBackend ? readerOn(this.#home) : this;
   }
 
   /** The memory that a commit would free. Whoever writes should commit early when it grows large. */
   get uncommittedBytes(): number {
-    if (!this.durable) return 0;
+    if (!this.hasBackend) return 0;
     let bytes = this.#home.bufferedBytes;
     for (const cache of this.#caches.values()) bytes += cache.unflushedBytes;
     return bytes;
@@ -118,12 +124,12 @@ export class Storage {
     return [...this.#maps.keys()];
   }
 
-  /** A table of versions. On a durable storage it is a cache in front of chunks in the map of the same name. */
+  /** A table of versions. With a back end it is a cache in front of chunks in the map of the same name. */
   versions(name: string, shape: VersionShape): VersionTable {
     let table = this.#tables.get(name);
     if (table === undefined) {
       const { raw } = this.map(name);
-      table = this.durable
+      table = this.hasBackend
         ? new CachedVersionTable(shape, raw, this.map(SWEEPS_MAP).raw, this.#budget)
         : new VersionTable(shape);
       this.#tables.set(name, table);
@@ -136,7 +142,7 @@ export class Storage {
   versionView(name: string): VersionView {
     const { raw } = this.map(name);
     const chunks = chunkSource(raw, () => this.#caches.get(name)?.flush());
-    if (this.durable) return new VersionView(chunks);
+    if (this.hasBackend) return new VersionView(chunks);
     // The table may be opened after the view. Until then the map answers, and is empty.
     const source = (): SliceSource => {
       const table = this.#tables.get(name);
@@ -167,7 +173,7 @@ export class Storage {
   /** Ends the current commit. Its writes stay readable, and later writes go to the next one. */
   takeChanges(): ChangeSet {
     checkOpen(this.#home);
-    if (!this.durable) return [];
+    if (!this.hasBackend) return [];
     for (const cache of this.#caches.values()) {
       cache.flush();
       // A table that is idle gives back here what it took while the others were small.

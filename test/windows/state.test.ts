@@ -54,7 +54,7 @@ async function start(script: string, storage = memoryStorage()) {
   const [source] = dataflow.sources;
   const outlet = dataflow.outletOf(source);
   const settle = async () => {
-    if (storage.durable) dataflow.snapshot();
+    if (storage.hasBackend) dataflow.snapshot();
     commitSizes.push(storage.uncommittedBytes);
     await storage.commit();
     return written.splice(0);

@@ -150,7 +150,7 @@ export class LocalJob implements Job {
     // Queries see what is committed, so they need not wait a whole interval for their first answer.
     let checkpointAt = this.state ? 0 : performance.now() + checkpointIntervalMs;
     const pace = this.state && new WorkPace();
-    if (this.#options.endless && storage.durable)
+    if (this.#options.endless && storage.hasBackend)
       this.#commits = { settledAt: performance.now(), succeeded: 0, failed: 0 };
     while (!this.#isStopped && !run.isDone) {
       this.#wasWoken = false;
@@ -168,7 +168,7 @@ export class LocalJob implements Job {
         tickAt = performance.now() + TICK_MS;
       }
       const isUrgent = storage.uncommittedBytes > UNCOMMITTED_BYTES_MAX;
-      const isDue = storage.durable && (isUrgent || performance.now() >= checkpointAt);
+      const isDue = storage.hasBackend && (isUrgent || performance.now() >= checkpointAt);
       if (isDue && (this.#pausing?.allowsCheckpoint(isUrgent) ?? true)) {
         await run.checkpoint();
         this.state?.noteCommit();

@@ -28,7 +28,7 @@ export class LocalSource implements StateSource {
     this.#task = task;
     this.#storage = task.context.storage;
     // Until the first commit, what is on disk says nothing of this run: a table may be about to be rebuilt.
-    this.#isOpen = !this.#storage.durable;
+    this.#isOpen = !this.#storage.hasBackend;
   }
 
   noteCommit(): void {

@@ -42,7 +42,7 @@ export class GroupAggregate implements Operator {
     this.#publisher = spec.publication && new Publisher(context, name, spec, spec.publication);
     const publish = this.#publisher?.ofSlots((slot) => this.#rowOf(slot));
     this.#table = new GroupTable(context, name, this.#groups, spec.limits, publish);
-    this.#waitsForEnd = spec.bounded && !context.storage.durable;
+    this.#waitsForEnd = spec.bounded && !context.storage.resumable;
     this.#sizeMin = keys.length === 0 ? 1 : 0;
   }
 

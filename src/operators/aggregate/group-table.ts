@@ -10,7 +10,7 @@ import type { CompactKeys } from './group-keys.js';
 import { type GrowingStates, StateParts } from './state-parts.js';
 
 export interface GroupLimits {
-  /** How many groups stay in memory between batches, where the storage is durable. */
+  /** How many groups stay in memory between batches, where the storage has a back end. */
   readonly cachedMax: number;
   /** How long by the clock a group outlasts its last row. A table with a finite one has no other timers. */
   readonly ttlMs: number;
@@ -32,7 +32,7 @@ const CHUNK_GROUPS = 4096;
 const TTL_GRAIN = 1 / 8;
 
 /**
- * Gives each key a slot of `states`, and a timer. On a durable storage it is a write-back cache in front of two maps:
+ * Gives each key a slot of `states`, and a timer. With a back end it is a write-back cache in front of two maps:
  * the groups by key, and their timers by time. A slot is good until the next `trim`, `due`, `all` or `expire`.
  */
 export class GroupTable {
@@ -63,7 +63,7 @@ export class GroupTable {
     this.#states = states;
     this.#limits = limits;
     this.#onFlush = onFlush;
-    this.#stored = storage.durable
+    this.#stored = storage.hasBackend
       ? {
           groups: storage.map(`${name}/groups`).raw,
           timers: storage.map(`${name}/timers`).raw,

@@ -32,7 +32,7 @@ export interface ChangesSpec {
   readonly keys: readonly NamedColumn[];
   /**
    * Whether it can do without state. For `upsert`, no key ever has two rows. For `final`, the input gives only its
-   * final rows unless the state is durable.
+   * final rows unless a later run may resume the state.
    */
   readonly isPlain: boolean;
   /** For `final`, which by default gives the whole table again. `table` is where its rows come from. */
@@ -56,7 +56,7 @@ export function createChanges(
   const shown = narrowing(input, layoutOf(spec.output.slice(form === 'label' ? 1 : 0)));
   if (form === 'label') return mapBatches(output, (batch) => labelled(withoutIdleUpdates(shown(batch))));
   if (form === 'final') {
-    return isPlain && !context.storage.durable
+    return isPlain && !context.storage.resumable
       ? mapBatches(output, shown)
       : new FinalTable(output, context, name, spec, input);
   }

@@ -22,7 +22,7 @@ export class BuildFirst implements Operator {
 
   constructor(join: Operator, context: OperatorContext, { name, columns }: JoinSpec, build: Side) {
     const { env, storage } = context;
-    const stored = storage.durable ? storage.map(waitingMapOf(name)) : undefined;
+    const stored = storage.hasBackend ? storage.map(waitingMapOf(name)) : undefined;
     this.#join = join;
     this.#context = context;
     this.#build = build;

@@ -18,9 +18,9 @@ export interface FrameRows {
   forget(key: ByteString): MaybePromise<void>;
 }
 
-/** They go into a map only where they must outlast the run. */
+/** They go into a map only where a back end takes them from there. */
 export function frameRowsIn(storage: Storage, name: string): FrameRows {
-  return storage.durable ? inMap(storage.map(name).raw) : inMemory();
+  return storage.hasBackend ? inMap(storage.map(name).raw) : inMemory();
 }
 
 function inMap(map: OrderedMap): FrameRows {

@@ -87,7 +87,7 @@ class SortedOver implements SortedOutput {
 
     const stretches = Array.from(groups, ([key, rows], index) => {
       const isCut = index === groups.size - 1 && !this.#looksAhead;
-      const goesOn = !this.#isWindowed && (this.#isInterleaved || this.#context.storage.durable || isCut);
+      const goesOn = !this.#isWindowed && (this.#isInterleaved || this.#context.storage.resumable || isCut);
       return stretchOf(key, partitions[index], rows, entries, goesOn);
     });
     const aggregated = (await this.#frames?.results(batch, entries, stretches)) ?? [];

@@ -55,9 +55,9 @@ export interface Partitions {
   delete(key: ByteString): void;
 }
 
-/** They are encoded only where they must outlast the run. */
+/** They are encoded only for a back end. */
 export function partitionsIn(storage: Storage, name: string): Partitions {
-  if (!storage.durable) {
+  if (!storage.hasBackend) {
     const held = new Map<ByteString, Partition>();
     return {
       load: async (keys) => keys.map((key) => held.get(key) ?? newPartition()),

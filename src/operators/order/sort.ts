@@ -64,7 +64,7 @@ export class Sort implements Operator {
     const isByTime = typeof release === 'object' && release.window === undefined;
     this.#held = storage.map(`${spec.name}/rows`).raw;
     this.#best = best <= BEST_MAX && !isByTime ? bestInMap(this.#held, Math.max(1, best)) : undefined;
-    this.#runs = release || this.#best || storage.durable ? undefined : new SortedRuns();
+    this.#runs = release || this.#best || storage.hasBackend ? undefined : new SortedRuns();
     this.#memo = new Memo(storage, `${spec.name}/progress`);
   }
 

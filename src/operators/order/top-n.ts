@@ -61,12 +61,12 @@ export class TopN implements Operator {
     this.#spec = spec;
     this.#codec = new EntryCodec(spec, spec.input, kept, env);
     this.#rows = storage.map(`${spec.name}/rows`).raw;
-    this.#best = storage.durable || spec.retracts ? bestInMap(this.#rows, spec.count) : bestInMemory(spec.count);
+    this.#best = storage.hasBackend || spec.retracts ? bestInMap(this.#rows, spec.count) : bestInMemory(spec.count);
     this.#expiryByGroup = storage.map(`${spec.name}/expiries`).raw;
     this.#timers = new Expiries(storage.map(`${spec.name}/timers`).raw);
     this.#memo = new Memo(storage, `${spec.name}/progress`);
     this.#outputPositions = positionsIn([...layoutOf(kept), spec.rank.id], spec.output);
-    this.#waitsForEnd = spec.bounded && !storage.durable;
+    this.#waitsForEnd = spec.bounded && !storage.resumable;
   }
 
   async restore(): Promise<void> {

@@ -196,7 +196,7 @@ export class Dimension implements Operator, Versions {
     // In batch mode nothing is looked up before the last version has come.
     const defers =
       !this.#context.streaming &&
-      !this.#context.storage.durable &&
+      !this.#context.storage.hasBackend &&
       !this.rules.currentOnly &&
       !this.#followsLog &&
       !mayFollowLoss;

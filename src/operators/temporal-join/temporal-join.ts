@@ -81,7 +81,7 @@ export class TemporalJoin implements Operator {
     this.#failing = new FailingRows(context, spec.input);
     this.#rule = new ReleaseRule(versions, spec.rules);
     const timesOf = (this.#timesOf = compileTimes(spec.time, input, env, Infinity));
-    const stored = storage.durable ? storage.map(waitingMapOf(spec.name)) : undefined;
+    const stored = storage.hasBackend ? storage.map(waitingMapOf(spec.name)) : undefined;
     this.#waiting = new WaitingEvents(spec.input, timesOf, stored);
     this.#memo = new Memo(storage, `${spec.name}/progress`);
     const result = resultColumnsOf(spec);
@@ -292,7 +292,7 @@ export class TemporalJoin implements Operator {
     this.#dependence?.note(times, matches);
     let result: readonly Column[] = this.#matcher.resultOf(matches, room);
     // Once the dimension has ended, only a later run can bring a version.
-    if (this.#corrections !== undefined && (!this.#rule.dimension.ended || this.#context.storage.durable)) {
+    if (this.#corrections !== undefined && (!this.#rule.dimension.ended || this.#context.storage.resumable)) {
       result = await this.#corrections.admit(batch, times, matches, result);
     }
     const { matched, packedKeys } = matches;

@@ -37,8 +37,8 @@ export function assignWindows(
   const zone = windowZoneOf(spec.mark, context.env);
   const closingTimeOf = closingTimeIn(zone);
   const { combining } = spec;
-  // A late row must be set aside as itself, and after a bounded run on durable state any row may be late.
-  const mayCombine = combining !== undefined && !(combining.bounded && context.storage.durable);
+  // A late row must be set aside as itself, and after a bounded run that a later one resumes, any row may be late.
+  const mayCombine = combining !== undefined && !(combining.bounded && context.storage.resumable);
   const combiner = mayCombine ? new Combiner(combining, shape, layoutOf(input), context.env) : undefined;
   const positions = positionsIn(
     layoutOf([...input, ...(combining ? [combining.column] : []), ...spec.made]),

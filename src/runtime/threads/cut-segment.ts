@@ -62,8 +62,8 @@ function standAlone(node: NamedNode, { dataflow, context }: Task): BlockStep | u
     case 'temporal-join': {
       const { dimension } = node;
       if ([...node.keys, node.time, node.condition].some(isExternal)) return undefined;
-      // A durable dimension need not all be in memory.
-      if (context.storage.durable || !dataflow.outletOf(dimension).progress.ended) return undefined;
+      // A dimension in a back end need not all be in memory.
+      if (context.storage.hasBackend || !dataflow.outletOf(dimension).progress.ended) return undefined;
       return {
         ...node,
         input: columnsOnly(node.input),

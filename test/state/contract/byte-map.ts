@@ -81,7 +81,7 @@ export function byteMapContract(subject: Subject) {
         async scan({ map, ...options }) {
           expect(await scanned(storage.map(map), options)).toEqual(entriesOf(model, map, options));
           expect(await scanned(storage.committed.map(map), options)).toEqual(
-            entriesOf(storage.durable ? committed : model, map, options),
+            entriesOf(storage.hasBackend ? committed : model, map, options),
           );
           expect(await storage.map(map).count()).toBe(entriesOf(model, map).length);
         },
@@ -111,7 +111,7 @@ export function byteMapContract(subject: Subject) {
           committed = oldest.state;
         },
         async reopen() {
-          if (!storage.durable) return;
+          if (!storage.hasBackend) return;
           await storage.close();
           storage = await openAt(place);
           [model, taken] = [new Map(committed), []];

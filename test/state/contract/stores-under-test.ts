@@ -44,7 +44,7 @@ export async function runScript(place: Place, { cacheBytes, autoCommitBytes }, o
   let readers = [current.store];
   try {
     for (const step of script) {
-      if (step.op === 'reopen' && current.storage.durable) {
+      if (step.op === 'reopen' && current.storage.hasBackend) {
         await current.stores.close();
         current = await start();
       }

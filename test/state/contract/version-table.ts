@@ -140,7 +140,7 @@ export function versionTableContract(subject: Subject) {
             expect(found).toEqual(expected);
           },
           async reopen() {
-            if (!storage.durable) return;
+            if (!storage.hasBackend) return;
             await storage.commit();
             await storage.close();
             storage = await openAt(place, { cacheBytes });
