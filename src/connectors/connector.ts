@@ -153,9 +153,9 @@ export interface SourceReader {
   hurry?(): void;
   /**
    * As `read`, but leaves the decoding of blocks to the caller, and so to other threads. A caller uses only one of the
-   * two. It may write into `spare`, the buffer of a block that is finished with.
+   * two. A block lies in `spare`, the buffer of one that is finished with, or in a new buffer that is shared if `spare` is.
    */
-  readUndecoded?(spare?: ArrayBuffer): Promise<SourceEvent | BlockEvent>;
+  readUndecoded?(spare?: ArrayBufferLike): Promise<SourceEvent | BlockEvent>;
 }
 
 /** Whole records and all that it takes to decode them, as plain data. */

@@ -1,5 +1,6 @@
 import { type BinaryBlock, type BinaryCodec, IncompleteFile } from '../../formats/binary/binary-format.js';
 import { encodeBatch } from '../../state/rows/batch-codec.js';
+import { bufferLike } from '../../types/bytes.js';
 import type { Json } from '../../types/value.js';
 import type { Cursor, CursorRequest, Piece } from './cursor.js';
 import { ChangedInput } from './faults.js';
@@ -42,7 +43,7 @@ export class BinaryCursor implements Cursor {
     this.#blocks = codec.read(input, request.request, this.#position.rows)[Symbol.iterator]();
   }
 
-  async next(spare?: ArrayBuffer): Promise<Piece | 'paused' | 'ended'> {
+  async next(spare: ArrayBufferLike = new ArrayBuffer(0)): Promise<Piece | 'paused' | 'ended'> {
     const decoded = this.#nextBlock();
     if (decoded === undefined) return this.#follows ? 'paused' : 'ended';
     const { request, columns } = this.#request;
@@ -52,7 +53,7 @@ export class BinaryCursor implements Cursor {
     this.#position = { ...this.#position, rows: rows + outcome.lineCount };
     const bytes = encodeBatch(
       batch,
-      (size) => new Uint8Array(spare && spare.byteLength >= size ? spare : new ArrayBuffer(size + (size >>> 3))),
+      (size) => new Uint8Array(spare.byteLength >= size ? spare : bufferLike(spare, size + (size >>> 3))),
     );
     const place: Place = { offset: rows, columns, packed: outcome };
     return { block: { bytes, request, layout: null, place: place as unknown as Json }, skippedLines: 0 };

@@ -32,7 +32,7 @@ export interface Piece {
 /** Cuts one file into blocks. Its errors leave naming the file to the caller. */
 export interface Cursor {
   /** `paused` if the file may yet grow. */
-  next(spare?: ArrayBuffer): Promise<Piece | 'paused' | 'ended'>;
+  next(spare?: ArrayBufferLike): Promise<Piece | 'paused' | 'ended'>;
   /** Goes to the position that it was opened from. Throws `ChangedInput` if the file has changed before that. */
   catchUp(): Promise<void>;
   /** From where a later cursor would go on after the last piece. */

@@ -94,7 +94,7 @@ export class SourceFile {
     return drained.wasFollowed && !this.#table.follows;
   }
 
-  async next(spare?: ArrayBuffer): Promise<PendingBlock | 'paused' | 'ended'> {
+  async next(spare?: ArrayBufferLike): Promise<PendingBlock | 'paused' | 'ended'> {
     try {
       const cursor = await this.#open();
       const piece = await cursor.next(spare);

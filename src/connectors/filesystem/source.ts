@@ -70,7 +70,7 @@ export class FileSource implements SourceReader {
     }
   }
 
-  async readUndecoded(spare?: ArrayBuffer): Promise<SourceEvent | BlockEvent> {
+  async readUndecoded(spare?: ArrayBufferLike): Promise<SourceEvent | BlockEvent> {
     for (;;) {
       const event = this.#events.shift();
       if (event) return event;
@@ -163,7 +163,7 @@ export class FileSource implements SourceReader {
     return file;
   }
 
-  async #readFrom(file: SourceFile, spare: ArrayBuffer | undefined): Promise<void> {
+  async #readFrom(file: SourceFile, spare: ArrayBufferLike | undefined): Promise<void> {
     const at = this.#request.now();
     const next = await file.next(spare);
     if (next === 'paused' && this.#table.isPipe) return this.#waitForPipe(file, at);

@@ -90,7 +90,7 @@ export class TextCursor implements Cursor {
     return this.#options.input.bytesRead;
   }
 
-  async next(spare?: ArrayBuffer): Promise<Piece | 'paused' | 'ended'> {
+  async next(spare?: ArrayBufferLike): Promise<Piece | 'paused' | 'ended'> {
     if (this.#isRefused) return 'ended';
     const buffer = this.#buffer;
     if (buffer.bytes.length < BLOCK_BYTES / 2) await buffer.fill(spare);

@@ -1,3 +1,4 @@
+import { bufferLike, copyMemory } from '../../../types/bytes.js';
 import { ENDED, type Input } from './input.js';
 
 export const BLOCK_BYTES = 512 << 10;
@@ -37,14 +38,14 @@ export class BlockBuffer {
     return this.#end - this.#start >= CAPACITY_MAX;
   }
 
-  /** Reads until it holds a block, or twice what it held. */
-  async fill(spare?: ArrayBuffer): Promise<void> {
+  /** Reads until it holds a block, or twice what it held: into `spare` if that is large enough, or else a buffer of its kind. */
+  async fill(spare?: ArrayBufferLike): Promise<void> {
     if (this.#ended) return;
     const held = this.#end - this.#start;
     const capacity = Math.min(CAPACITY_MAX, held < BLOCK_BYTES / 2 ? BLOCK_BYTES : 2 * held);
     if (this.#start > 0 || this.#buffer.length === held || this.#buffer.length < BLOCK_BYTES) {
       const fits = spare !== undefined && spare.byteLength >= capacity;
-      this.#moveTo(fits ? Buffer.from(spare, 0, capacity) : Buffer.allocUnsafeSlow(capacity));
+      this.#moveTo(fits ? Buffer.from(spare, 0, capacity) : allocateLike(spare ?? this.#buffer.buffer, capacity));
     }
     this.#isDrained = false;
     while (this.#end < this.#buffer.length && !this.#isDrained) {
@@ -58,7 +59,7 @@ export class BlockBuffer {
     this.#start += length;
   }
 
-  /** The first bytes, on an `ArrayBuffer` that nothing else uses. */
+  /** The first bytes, in a buffer that nothing else uses. */
   take(length: number): Buffer {
     const block = this.bytes.subarray(0, length);
     this.#start += length;
@@ -68,18 +69,26 @@ export class BlockBuffer {
   }
 
   shrink(): void {
-    this.#moveTo(Buffer.allocUnsafeSlow(this.#end - this.#start));
+    this.#moveTo(allocateLike(this.#buffer.buffer, this.#end - this.#start));
   }
 
   #moveTo(buffer: Buffer): void {
-    this.#end = this.bytes.copy(buffer);
+    copyMemory(this.bytes, buffer, this.#end - this.#start);
+    this.#end -= this.#start;
     this.#start = 0;
     this.#buffer = buffer;
   }
 }
 
 function copyOf(bytes: Buffer): Buffer {
-  const copy = Buffer.allocUnsafeSlow(bytes.length);
-  bytes.copy(copy);
+  const copy = allocateLike(bytes.buffer, bytes.length);
+  copyMemory(bytes, copy, bytes.length);
   return copy;
+}
+
+/** Memory that is not shared need not be zeroed. */
+function allocateLike(model: ArrayBufferLike, byteCount: number): Buffer {
+  return model instanceof SharedArrayBuffer
+    ? Buffer.from(bufferLike(model, byteCount))
+    : Buffer.allocUnsafeSlow(byteCount);
 }

@@ -1,3 +1,5 @@
+import { copyMemory } from '../../../types/bytes.js';
+
 export const PAUSED = 0;
 export const ENDED = -1;
 
@@ -40,7 +42,8 @@ export class ByteQueue {
   moveTo(target: Buffer): number {
     let filled = 0;
     while (filled < target.length && this.#chunks.length > 0) {
-      const count = this.#chunks[0].copy(target, filled);
+      const count = Math.min(this.#chunks[0].length, target.length - filled);
+      copyMemory(this.#chunks[0], target.subarray(filled), count);
       filled += count;
       if (count === this.#chunks[0].length) this.#chunks.shift();
       else this.#chunks[0] = this.#chunks[0].subarray(count);
