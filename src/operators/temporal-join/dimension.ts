@@ -20,6 +20,7 @@ import { CapturedRows, isRowRank } from './captured-rows.js';
 import { compileKeys } from './keys.js';
 import { placeInLogOrder } from './log-order.js';
 import { type DimensionRules, ENDS_BEFORE_STARTS, type LogFollowing } from './rules.js';
+import type { SharedDimension } from './shared-dimension.js';
 import { compileTimes, instantWatermarkIn, StreamTime, type Times, withWatermarks } from './times.js';
 
 export interface DimensionSpec {
@@ -120,6 +121,17 @@ export class Dimension implements Operator, Versions {
 
   get latestTime(): number {
     return this.#streamTime.greatest;
+  }
+
+  /** Whether it has ended, and all of it is in memory. */
+  get canBeShared(): boolean {
+    return this.#input.ended && this.table.isResident;
+  }
+
+  /** Moves the index into memory that other threads can read. */
+  share(): SharedDimension | undefined {
+    if (!this.canBeShared) return undefined;
+    return { index: this.table.index.share(), rules: this.rules, storedKinds: this.storedKinds };
   }
 
   retainFor(oldestTime: () => number): void {

@@ -51,7 +51,7 @@ export function cutSegment(task: Task, sources: readonly SourceNode[]): CutSegme
 }
 
 /** The node without the plan behind it, if it can run on another thread. */
-function standAlone(node: NamedNode, { dataflow, context }: Task): BlockStep | undefined {
+function standAlone(node: NamedNode, { dataflow }: Task): BlockStep | undefined {
   switch (node.kind) {
     case 'project':
       return node.exprs.some(isExternal) ? undefined : { ...node, input: columnsOnly(node.input) };
@@ -62,8 +62,7 @@ function standAlone(node: NamedNode, { dataflow, context }: Task): BlockStep | u
     case 'temporal-join': {
       const { dimension } = node;
       if ([...node.keys, node.time, node.condition].some(isExternal)) return undefined;
-      // A dimension in a back end need not all be in memory.
-      if (context.storage.hasBackend || !dataflow.outletOf(dimension).progress.ended) return undefined;
+      if (!dataflow.dimensionOf(dimension).canBeShared) return undefined;
       return {
         ...node,
         input: columnsOnly(node.input),

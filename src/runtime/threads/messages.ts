@@ -2,7 +2,7 @@
 import type { Block, BlockOutcome } from '../../connectors/connector.js';
 import type { EncodeRequest } from '../../formats/format.js';
 import type { JoinCounts } from '../../operators/temporal-join/join-counts.js';
-import type { SharedIndex } from '../../state/versions/version-index.js';
+import type { SharedDimension } from '../../operators/temporal-join/shared-dimension.js';
 import type { Batch } from '../../types/batch.js';
 import type { ErrorCode } from '../../types/errors.js';
 import type { BlockStep } from '../create-block-operator.js';
@@ -45,7 +45,7 @@ export type ToWorker =
       readonly kind: 'segment';
       readonly segment: number;
       readonly spec: SegmentSpec;
-      readonly indexes: ReadonlyMap<string, SharedIndex>;
+      readonly dimensions: ReadonlyMap<string, SharedDimension>;
     }
   | { readonly kind: 'block'; readonly segment: number; readonly block: Block; readonly spare: SharedArrayBuffer };
 

@@ -10,10 +10,9 @@ import { TemporalJoin } from '../../operators/temporal-join/temporal-join.js';
 import type { DimensionNode } from '../../plan/nodes.js';
 import { MemoryBudget } from '../../state/memory/budget.js';
 import { memoryStorage } from '../../state/storage.js';
-import type { VersionTable } from '../../state/versions/version-table.js';
 import { type Batch, rowRange, takeRows, withProvenance } from '../../types/batch.js';
 import { bufferLike, copyMemory } from '../../types/bytes.js';
-import { type Column, columnKindOf } from '../../types/column.js';
+import type { Column } from '../../types/column.js';
 import { AsofError, assert, messageOf } from '../../types/errors.js';
 import { provenanceOf } from '../../types/provenance.js';
 import { ReusedRoom } from '../../types/room.js';
@@ -42,7 +41,7 @@ export class Segment {
   #encodedRows = 0;
   #now = 0;
 
-  constructor({ steps, encoding, lendsBatches, timeZone }: SegmentSpec, tables: ReadonlyMap<string, VersionTable>) {
+  constructor({ steps, encoding, lendsBatches, timeZone }: SegmentSpec, dimensions: ReadonlyMap<string, Versions>) {
     const context: OperatorContext = {
       streaming: false,
       env: { timeZone, now: () => this.#now },
@@ -54,7 +53,11 @@ export class Segment {
       onFailedRow: ({ error, text, place }) =>
         this.#failedRows.push({ message: error.message, text, position: place?.position ?? Number.NaN }),
     };
-    const versionsOf = (dimension: DimensionNode): Versions => finishedVersions(dimension, tables.get(dimension.store));
+    const versionsOf = ({ store }: DimensionNode): Versions => {
+      const versions = dimensions.get(store);
+      assert(versions !== undefined, 'a segment lacks one of its dimensions');
+      return versions;
+    };
     const isEncoded = encoding !== undefined;
     let output = outputTo(async (batch) => this.#collect(batch), isEncoded);
     this.#stepRows = steps.map(() => 0);
@@ -159,21 +162,4 @@ function mayLieIn(column: Column, buffer: ArrayBufferLike): boolean {
 function outputTo(push: (batch: Batch) => Promise<void>, keepsNoBatch: boolean): Output {
   const done = Promise.resolve();
   return { keepsNoBatch, push: (batch) => (batch.length > 0 ? push(batch) : done), advance: () => done };
-}
-
-/** A dimension that has been read to its end, and so has nothing to keep track of. */
-function finishedVersions({ rules, stored }: DimensionNode, table: VersionTable | undefined): Versions {
-  assert(table !== undefined, 'a segment lacks one of its dimensions');
-  const storedKinds = stored.map(({ type }) => columnKindOf(type));
-  return {
-    table,
-    rules,
-    storedKinds,
-    horizon: -Infinity,
-    latestTime: -Infinity,
-    lastRowAt: -Infinity,
-    retainFor() {},
-    noteJoinedUpTo() {},
-    onChange() {},
-  };
 }

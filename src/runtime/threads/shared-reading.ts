@@ -1,8 +1,10 @@
 import type { BlockEvent, SettledBlock, SourceEvent, SourceReader } from '../../connectors/connector.js';
 import { addCounts } from '../../operators/temporal-join/join-counts.js';
+import type { SharedDimension } from '../../operators/temporal-join/shared-dimension.js';
 import { TemporalJoin } from '../../operators/temporal-join/temporal-join.js';
+import type { DimensionNode } from '../../plan/nodes.js';
 import { withProvenance } from '../../types/batch.js';
-import { AsofError } from '../../types/errors.js';
+import { AsofError, assert } from '../../types/errors.js';
 import type { SourceNode } from '../create-operator.js';
 import type { Processed } from '../feed.js';
 import type { Task, TaskOptions } from '../task.js';
@@ -65,8 +67,8 @@ class SharedReading {
     this.#pool = pool;
     this.#readUndecoded = readUndecoded;
     this.#cut = cutSegment(task, sources);
-    const tables = new Map(this.#cut.dimensions.map((node) => [node.store, task.dataflow.dimensionOf(node).table]));
-    this.#local = new Segment(this.#cut.spec, tables);
+    const dimensions = new Map(this.#cut.dimensions.map((node) => [node.store, task.dataflow.dimensionOf(node)]));
+    this.#local = new Segment(this.#cut.spec, dimensions);
   }
 
   async read(): Promise<SourceEvent | Processed> {
@@ -152,11 +154,16 @@ class SharedReading {
   #segmentMessage(): SegmentMessage {
     const { spec, dimensions } = this.#cut;
     const { dataflow } = this.#task;
+    const share = (node: DimensionNode): SharedDimension => {
+      const shared = dataflow.dimensionOf(node).share();
+      assert(shared !== undefined, 'a segment joins only dimensions that can be shared');
+      return shared;
+    };
     return (this.#message ??= {
       kind: 'segment',
       segment: this.#id,
       spec,
-      indexes: new Map(dimensions.map((node) => [node.store, dataflow.dimensionOf(node).table.index.share()])),
+      dimensions: new Map(dimensions.map((node) => [node.store, share(node)])),
     });
   }
 }

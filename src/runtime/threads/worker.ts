@@ -1,6 +1,6 @@
 import { type MessagePort, workerData } from 'node:worker_threads';
 import type { Block } from '../../connectors/connector.js';
-import { VersionTable } from '../../state/versions/version-table.js';
+import { versionsOfShared } from '../../operators/temporal-join/shared-dimension.js';
 import { type Batch, withColumns } from '../../types/batch.js';
 import { assert } from '../../types/errors.js';
 import { detachBytes } from '../../types/gather.js';
@@ -13,11 +13,8 @@ const segments = new Map<number, Segment>();
 
 async function handle(message: ToWorker): Promise<void> {
   if (message.kind === 'segment') {
-    const tables = new Map<string, VersionTable>();
-    for (const [store, shared] of message.indexes) {
-      tables.set(store, new VersionTable(shared.shape, { shared }));
-    }
-    segments.set(message.segment, new Segment(message.spec, tables));
+    const dimensions = new Map([...message.dimensions].map(([store, shared]) => [store, versionsOfShared(shared)]));
+    segments.set(message.segment, new Segment(message.spec, dimensions));
     return;
   }
   const segment = segments.get(message.segment);

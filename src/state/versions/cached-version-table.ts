@@ -61,6 +61,10 @@ export class CachedVersionTable extends VersionTable {
     budget.members.add(this);
   }
 
+  override get isResident(): boolean {
+    return false;
+  }
+
   get dirtyKeyCount(): number {
     return this.#dirty.length;
   }

@@ -23,6 +23,11 @@ export class VersionTable {
     this.index = new VersionIndex(shape, options);
   }
 
+  /** Whether `index` always holds every version. */
+  get isResident(): boolean {
+    return true;
+  }
+
   /** The ids of a batch's keys in `index`, valid until the next `load`, `sweep` or commit. If `adds`, unknown keys get one too. */
   load(keys: PackedKeys, adds: boolean, room?: Room): MaybePromise<Int32Array> {
     return this.index.keys.idsOf(keys, adds, room);
