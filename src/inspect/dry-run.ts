@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
 import { type ReadRequest, type RejectedRecord, type SourceReader, unbufferedWriter } from '../connectors/connector.js';
 import { Demand } from '../operators/operator.js';
 import { kafkaTableOf } from '../plan/kafka/application.js';
@@ -7,6 +6,8 @@ import type { Plan } from '../plan/plan.js';
 import type { Mode } from '../plan/settings.js';
 import { memoryStorage } from '../state/storage.js';
 import type { Batch } from '../types/batch.js';
+import { SYSTEM_CLOCK } from '../types/clock.js';
+import { DriveLoop } from '../runtime/drive-loop.js';
 import { StepClock } from '../runtime/step-clock.js';
 import { Task } from '../runtime/task.js';
 
@@ -19,8 +20,6 @@ export interface DryRunOptions {
   /** Ends the reading early. */
   isEnough?(): boolean;
 }
-
-const QUIET_PAUSE_MS = 5;
 
 /**
  * Runs one part of a plan in memory, and leaves no trace outside: no output, dead letter or offset. A source with no
@@ -47,6 +46,7 @@ export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions)
       close: () => reader.close(),
     };
   };
+  const loop = new DriveLoop({ clock: SYSTEM_CLOCK });
   const task = await Task.open(
     { ...plan, sinks: [sink] },
     {
@@ -54,7 +54,7 @@ export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions)
       endless: false,
       storage: memoryStorage(),
       clock: new StepClock(plan.settings.futureToleranceMs),
-      wake() {},
+      wake: () => loop.wake(),
       onWarning: (message) => options.onWarning(message),
       endpoints: {
         isVolatile: () => false,
@@ -65,11 +65,7 @@ export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions)
   );
   try {
     const hasMore = (): boolean => [...task.feeds.keys()].some((feed) => feed.demand() !== Demand.none);
-    while ((!task.isDone || hasMore()) && !options.isEnough?.()) {
-      if (await task.step()) continue;
-      await setTimeout(QUIET_PAUSE_MS);
-      await task.tick();
-    }
+    await loop.run({ tasks: () => [task], isOver: () => (task.isDone && !hasMore()) || options.isEnough?.() === true });
   } catch (error) {
     await task.abandon();
     throw error;

@@ -11,6 +11,8 @@ export interface Processed {
   readonly rows: number;
 }
 
+const QUIET: SourceEvent = { kind: 'quiet' };
+
 /** What a feed has just done. */
 export type Step = SourceEvent['kind'] | Processed['kind'];
 
@@ -55,6 +57,7 @@ export class Feed {
   readonly #failing: FailingRows;
   readonly #pauses: boolean;
   #wakes = 0;
+  #isSuspended = false;
 
   constructor({ maps, pauses, table, bounded, reader, progress, outlets, clock, failing }: FeedOptions) {
     this.maps = maps;
@@ -80,10 +83,16 @@ export class Feed {
     this.#wakes++;
   }
 
+  /** Reads no more. Its progress stays as it is, so that an unread partition is not taken for idle. */
+  suspend(): void {
+    this.#isSuspended = true;
+    this.progress.freeze();
+  }
+
   /** Reads one event and takes it through the dataflow. */
   async step(): Promise<Step> {
     const wakes = this.#wakes;
-    const event = await this.read();
+    const event = this.#isSuspended ? QUIET : await this.read();
     const now = (this.lastReadAt = this.#clock.advance());
     const { progress, rows } = this;
     switch (event.kind) {

@@ -209,6 +209,11 @@ export class Task {
     return feed !== undefined;
   }
 
+  /** Has the quiet sources asked again. */
+  wake(): void {
+    for (const feed of this.feeds.keys()) feed.wake();
+  }
+
   /** Lets the clock act: timers fire, partitions fall idle, and quiet sources will be asked again. */
   async tick(isActive: NodeTest = ALL_NODES): Promise<void> {
     this.#options.clock.advance();

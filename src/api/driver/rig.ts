@@ -7,9 +7,11 @@ import { interleaved } from '../../plan/rewrite/read-first.js';
 import type { Mode } from '../../plan/settings.js';
 import { allNodes } from '../../plan/tree.js';
 import { modeOf } from '../../deploy/start-job.js';
+import { DriveLoop } from '../../runtime/drive-loop.js';
 import { Task } from '../../runtime/task.js';
 import { MemoryBackend } from '../../state/backends/memory.js';
 import { Storage } from '../../state/storage.js';
+import { skippingClock } from '../../types/clock.js';
 import type { Field } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
@@ -84,12 +86,19 @@ export class Rig {
     const { task } = this;
     // A step that holds rows lets them go once its sources have been seen at their end after the rows came.
     const holders = [...task.dataflow.operators.values()].filter((operator) => 'demand' in operator);
-    for (let round = 0; round <= holders.length; round++) {
-      for (const feed of task.feeds.keys()) feed.wake();
-      while (await task.step());
-      await task.tick();
-    }
-    while (await task.step());
+    let ticks = 0;
+    let isSettled = false;
+    task.wake();
+    await new DriveLoop({ clock: skippingClock() }).run({
+      tasks: () => [task],
+      isOver: () => isSettled,
+      afterStep: (isBusy) => {
+        isSettled = !isBusy && ticks > holders.length;
+      },
+      afterTick: () => {
+        ticks++;
+      },
+    });
     await task.checkpoint();
   }
 

@@ -1,13 +1,15 @@
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { Closed, Fenced } from '../../connectors/kafka/client/errors.js';
 import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
 import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { type GuardedTopic, guardedOutput, TopicGuard } from '../../connectors/kafka/topic-guard.js';
+import { DriveLoop } from '../../runtime/drive-loop.js';
 import type { JobOptions } from '../../runtime/job.js';
 import { WorkPace } from '../../inspect/queries/pace.js';
 import { commitStatusOf, type Status } from '../../runtime/status.js';
 import { StepClock } from '../../runtime/step-clock.js';
+import { SYSTEM_CLOCK } from '../../types/clock.js';
 import { Backlog } from './backlog.js';
 import { Committer, type Licence } from './committer.js';
 import type { Deployment } from './deployment.js';
@@ -23,7 +25,6 @@ import type { Surroundings } from './partition-task.js';
 import { rescale } from './rescale/rescale.js';
 import { TaskPool } from './task-pool.js';
 
-const TICK_MS = 20;
 /** How long the tasks work before the sockets get a turn. A commit takes several round trips. */
 const SLICE_MS = 4;
 /** Behind its input, a process commits this much less often: nobody gains from the shorter delay. */
@@ -51,16 +52,12 @@ export class Instance {
   readonly #guard: TopicGuard;
   readonly #fencing: FencingWatch;
   readonly #backlog = new Backlog();
-  readonly #listeners: (() => void)[] = [];
-  /** Present if queries come in over HTTP. */
-  readonly #pace: WorkPace | undefined;
+  readonly #loop: DriveLoop;
   /** Present while it has all tasks, to drain or to rescale the application. */
   #settling: Settling | undefined;
-  #wasWoken = false;
   #isStopped = false;
   #committedAt = performance.now();
   #rebalances = 0;
-  #turn = 0;
 
   constructor(
     cluster: Cluster,
@@ -83,9 +80,10 @@ export class Instance {
       foreignWriters,
       wake,
     };
-    this.pool = new TaskPool(this.#surroundings, () => this.#news());
+    this.pool = new TaskPool(this.#surroundings, () => this.#loop.woken());
     this.#committer = new Committer(this.#surroundings);
-    this.#pace = url === undefined ? undefined : new WorkPace();
+    const pace = url === undefined ? undefined : new WorkPace();
+    this.#loop = new DriveLoop({ clock: SYSTEM_CLOCK, sliceMs: SLICE_MS, flushesOnTick: true, pace });
     this.#member = new Member(this.#surroundings, url);
     this.#fencing = new FencingWatch(deployment.application);
     this.#guard = new TopicGuard(cluster, writtenTopicsOf(this.#surroundings), () => {
@@ -230,44 +228,27 @@ export class Instance {
 
   /** Until the group wants this member to join again, it is stopped, or it has drained or rescaled the application. */
   async #work(): Promise<Ending | undefined> {
-    const { commitIntervalMs } = this.#surroundings.deployment.plan.settings;
-    let tickAt = 0;
-    while (!this.#isStopped && !this.#member.mustJoin) {
-      this.#guard.check();
-      if (this.pool.failure !== undefined) throw this.pool.failure;
-      if (this.#committer.hasFailed) await this.#committer.settle();
-      const isBusy = await this.#slice();
-      if (performance.now() >= tickAt) {
-        for (const { task } of this.pool.running) {
-          await task.tick();
-          await task.flush();
-        }
+    let isAtRest = false;
+    await this.#loop.run({
+      tasks: () => this.pool.running.map(({ task }) => task),
+      isOver: () => isAtRest || this.#isStopped || this.#member.mustJoin,
+      afterStep: (isBusy) => this.#commitIfDue(isBusy),
+      afterTick: async () => {
         this.#member.noteWarm(this.pool.standbys.warm);
-        if (await this.#settling?.advance(this.pool.running)) return this.#conclude();
-        tickAt = performance.now() + TICK_MS;
-      }
-      const dueAt =
-        this.#committedAt + commitIntervalMs * (isBusy && this.#surroundings.fetcher.hasBacklog ? BACKLOG_FACTOR : 1);
-      if ((performance.now() >= dueAt && !this.#committer.isBusy) || this.#uncommittedBytes() > UNCOMMITTED_BYTES_MAX) {
-        await this.#beginCommit();
-      }
-      if (!isBusy) this.#pace?.rest();
-      await (isBusy || this.#wasWoken ? (this.#pace?.pause() ?? setImmediate()) : this.#news());
-    }
-    return undefined;
+        isAtRest = (await this.#settling?.advance(this.pool.running)) ?? false;
+      },
+    });
+    return isAtRest ? this.#conclude() : undefined;
   }
 
-  /** Steps the tasks in turn. False if they ran out of work. */
-  async #slice(): Promise<boolean> {
-    if (this.#wasWoken) for (const task of this.pool.running) task.wake();
-    this.#wasWoken = false;
-    const deadline = performance.now() + SLICE_MS;
-    for (let idle = 0; idle < this.pool.running.length; ) {
-      const { running } = this.pool;
-      idle = (await running[this.#turn++ % running.length].task.step()) ? 0 : idle + 1;
-      if (idle === 0 && performance.now() > deadline && (this.#pace?.isDue ?? true)) return true;
-    }
-    return false;
+  async #commitIfDue(isBusy: boolean): Promise<void> {
+    const { deployment, fetcher } = this.#surroundings;
+    this.#guard.check();
+    if (this.pool.failure !== undefined) throw this.pool.failure;
+    if (this.#committer.hasFailed) await this.#committer.settle();
+    const intervalMs = deployment.plan.settings.commitIntervalMs * (isBusy && fetcher.hasBacklog ? BACKLOG_FACTOR : 1);
+    const isDue = performance.now() >= this.#committedAt + intervalMs && !this.#committer.isBusy;
+    if (isDue || this.#uncommittedBytes() > UNCOMMITTED_BYTES_MAX) await this.#beginCommit();
   }
 
   #uncommittedBytes(): number {
@@ -297,21 +278,9 @@ export class Instance {
     for (const outbox of Object.values(this.#surroundings.outboxes)) outbox.take();
   }
 
-  /** Resolves at the next wake, or after a tick. */
-  #news(): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(() => this.#notify(), TICK_MS);
-      this.#listeners.push(() => resolve(clearTimeout(timer)));
-    });
-  }
-
-  #notify(): void {
-    for (const listener of this.#listeners.splice(0)) listener();
-  }
-
   #wake(): void {
-    this.#wasWoken = true;
-    this.#notify();
+    for (const { task } of this.pool.running) task.wake();
+    this.#loop.wake();
   }
 }
 

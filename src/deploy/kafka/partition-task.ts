@@ -108,10 +108,6 @@ export class PartitionTask {
     return { stats: this.task.stats(), positions: readers.flatMap((reader) => reader.positions()) };
   }
 
-  wake(): void {
-    for (const feed of this.task.feeds.keys()) feed.wake();
-  }
-
   /** Whether the error is an unreadable record, all before which has been processed and may be committed. */
   stoppedCleanlyAt(error: unknown): boolean {
     return [...this.#topicReaders.values()].some(({ failure }) => failure !== undefined && failure === error);

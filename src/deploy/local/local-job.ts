@@ -1,10 +1,10 @@
 import { availableParallelism } from 'node:os';
-import { setImmediate } from 'node:timers/promises';
 import { obstructedApplicationOf } from '../../plan/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import type { Storage } from '../../state/storage.js';
 import { claimLocalState } from '../../runtime/claim/local.js';
+import { DriveLoop } from '../../runtime/drive-loop.js';
 import type { Job, JobOptions, Serving } from '../../runtime/job.js';
 import { refuseRunBeside } from '../kafka/job/other-forms.js';
 import { checkConditionVariables } from '../../runtime/pause/condition-variables.js';
@@ -18,9 +18,8 @@ import { StepClock } from '../../runtime/step-clock.js';
 import { Task, type TaskOptions } from '../../runtime/task.js';
 import { sharedReadingBy } from '../../runtime/threads/shared-reading.js';
 import { WorkerPool } from '../../runtime/threads/worker-pool.js';
+import { SYSTEM_CLOCK } from '../../types/clock.js';
 
-/** How often the clock acts, and a busy job lets signals, timers and other work of the process in. */
-const TICK_MS = 20;
 /** Past this, a checkpoint comes early, so that what is not yet committed takes bounded memory. */
 const UNCOMMITTED_BYTES_MAX = 32 * 2 ** 20;
 
@@ -36,6 +35,7 @@ export class LocalJob implements Job {
   readonly #plan: Plan;
   readonly #options: LocalJobOptions;
   readonly #pool: WorkerPool;
+  readonly #loop: DriveLoop;
   readonly #storage: RunStorage;
   readonly #startedAt = performance.now();
   #endedAt: number | undefined;
@@ -47,8 +47,6 @@ export class LocalJob implements Job {
   #isStopped = false;
   /** Taken before the storage closes, which frees the versions that they count. */
   #lastStats: Stats | undefined;
-  #wasWoken = false;
-  #endSleep: (() => void) | undefined;
 
   constructor(plan: Plan, options: LocalJobOptions, serving?: Serving) {
     this.state = serving && new LocalSource();
@@ -56,6 +54,11 @@ export class LocalJob implements Job {
     this.#options = options;
     this.#storage = new RunStorage(plan.settings, options);
     this.#pool = new WorkerPool((options.threads ?? availableParallelism()) - 1);
+    this.#loop = new DriveLoop({
+      clock: SYSTEM_CLOCK,
+      flushesOnTick: options.endless,
+      pace: serving && new WorkPace(),
+    });
     this.done = this.#run().catch((error: unknown) => {
       this.#phase = 'failed';
       this.state?.noteFailure(error);
@@ -93,7 +96,7 @@ export class LocalJob implements Job {
   stop(): void {
     this.#isStopped = true;
     this.#storage.stop();
-    this.#wake();
+    this.#loop.wake();
   }
 
   async #run(): Promise<Stats> {
@@ -130,7 +133,7 @@ export class LocalJob implements Job {
       ...this.#options,
       storage,
       clock: new StepClock(this.#plan.settings.futureToleranceMs),
-      wake: () => this.#wake(),
+      wake: () => this.#loop.wake(),
       onFeed: sharedReadingBy(this.#pool),
     };
     if (!storage.resumable) return (this.#task = await Task.open(this.#plan, options));
@@ -146,52 +149,24 @@ export class LocalJob implements Job {
 
   async #drive(run: Task | PausingRun, task: Task, storage: Storage): Promise<void> {
     const { checkpointIntervalMs } = this.#plan.settings;
-    let tickAt = performance.now() + TICK_MS;
     // Queries see what is committed, so they need not wait a whole interval for their first answer.
     let checkpointAt = this.state ? 0 : performance.now() + checkpointIntervalMs;
-    const pace = this.state && new WorkPace();
     if (this.#options.endless && storage.hasBackend)
       this.#commits = { settledAt: performance.now(), succeeded: 0, failed: 0 };
-    while (!this.#isStopped && !run.isDone) {
-      this.#wasWoken = false;
-      if (!(await run.step())) {
-        pace?.rest();
-        await task.flush();
-        await this.#sleep(tickAt - performance.now());
-      }
-      if (pace && task.completeness.mark(false)) checkpointAt = 0;
-      if (pace?.isDue) await pace.pause();
-      if (performance.now() >= tickAt) {
-        await setImmediate();
-        await run.tick();
-        if (this.#options.endless) await task.flush();
-        tickAt = performance.now() + TICK_MS;
-      }
-      const isUrgent = storage.uncommittedBytes > UNCOMMITTED_BYTES_MAX;
-      const isDue = storage.hasBackend && (isUrgent || performance.now() >= checkpointAt);
-      if (isDue && (this.#pausing?.allowsCheckpoint(isUrgent) ?? true)) {
+    const tasks = [{ step: () => run.step(), tick: () => run.tick(), flush: () => task.flush() }];
+    await this.#loop.run({
+      tasks: () => tasks,
+      isOver: () => this.#isStopped || run.isDone,
+      afterStep: async () => {
+        if (this.state && task.completeness.mark(false)) checkpointAt = 0;
+        const isUrgent = storage.uncommittedBytes > UNCOMMITTED_BYTES_MAX;
+        const isDue = storage.hasBackend && (isUrgent || performance.now() >= checkpointAt);
+        if (!isDue || this.#pausing?.allowsCheckpoint(isUrgent) === false) return;
         await run.checkpoint();
         this.state?.noteCommit();
         this.#commits &&= { ...this.#commits, settledAt: performance.now(), succeeded: this.#commits.succeeded + 1 };
         checkpointAt = performance.now() + checkpointIntervalMs;
-      }
-    }
-  }
-
-  async #sleep(ms: number): Promise<void> {
-    if (this.#wasWoken || ms <= 0) return;
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, Math.ceil(ms));
-      this.#endSleep = () => {
-        clearTimeout(timer);
-        resolve();
-      };
+      },
     });
-    this.#endSleep = undefined;
-  }
-
-  #wake(): void {
-    this.#wasWoken = true;
-    this.#endSleep?.();
   }
 }

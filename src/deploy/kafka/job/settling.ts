@@ -69,10 +69,7 @@ export class Settling {
     }
     this.#level++;
     for (const [feed, node] of this.#feeds(tasks, this.#level)) {
-      if (node.kind !== 'scan' || kafkaTableOf(node) === undefined) continue;
-      // A partition that is no longer read must not be taken for idle.
-      feed.progress.freeze();
-      feed.read = () => Promise.resolve({ kind: 'quiet' });
+      if (node.kind === 'scan' && kafkaTableOf(node) !== undefined) feed.suspend();
     }
     return false;
   }
