@@ -6,11 +6,12 @@ import { compileExpression } from '../../expr/compile.js';
 import type { Environment, Expr } from '../../expr/expression.js';
 import { type ByteString, toByteString, toBytes } from '../../state/byte-string.js';
 import { encodeWord, FLOAT_BYTES } from '../../state/codecs/ordered-bytes.js';
-import { encodeKeys } from '../../state/rows/column-keys.js';
+import { encodeKeys, encodeSortKeys, writeOrderedFloat } from '../../state/rows/column-keys.js';
 import { encodeRows, type PackedRows } from '../../state/rows/row-codec.js';
-import { encodeKey, KeyReader, writeOrderedFloat } from '../../state/rows/value-keys.js';
+import { KeyReader } from '../../state/rows/value-keys.js';
 import type { Batch } from '../../types/batch.js';
-import { canBeFine, type DataType, timestampType } from '../../types/data-type.js';
+import { viewOf } from '../../types/bytes.js';
+import { columnOf } from '../../types/column.js';
 import { copyBytes } from '../../types/gather.js';
 import type { OrderKey } from '../aggregate/accumulator.js';
 import { layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
@@ -41,8 +42,9 @@ export class EntryCodec {
     this.#sections = [partition, ordering.orderBy, ordering.ties].map((keys) =>
       keys.map((key) => {
         const evaluate = compileExpression(key.expr, layout, env);
-        const type = keys === partition ? key.expr.type : sortedAs(key.expr.type);
-        return (batch) => directed(encodeKeys([type], [evaluate(batch)], batch.length, true), key);
+        const types = [key.expr.type];
+        if (keys === partition) return (batch) => encodeKeys(types, [evaluate(batch)], batch.length, true);
+        return (batch) => encodeSortKeys(types, [key], [evaluate(batch)], batch.length);
       }),
     );
     this.#kept = kept;
@@ -55,10 +57,11 @@ export class EntryCodec {
     const rows = encodeRows(pickColumns(batch.columns, this.#keptPositions), batch.length);
     const size = [...sections.flat(), rows].reduce((sum, { bytes }) => sum + bytes.length, FLOAT_BYTES + TAIL_BYTES);
     const entry = Buffer.allocUnsafe(size);
+    const view = viewOf(entry);
     const ends = [0, 0, 0];
     const entries: ByteString[] = [];
     for (let row = 0; row < batch.length; row++) {
-      writeOrderedFloat(entry, 0, dues === undefined ? Infinity : dues[row]);
+      writeOrderedFloat(view, 0, dues === undefined ? Infinity : dues[row]);
       let at = FLOAT_BYTES;
       for (let section = 0; section < ends.length; section++) {
         for (const { bytes, offsets } of sections[section])
@@ -78,24 +81,14 @@ export class EntryCodec {
   }
 }
 
-/** The keys of intervals sort only while they are whole milliseconds. */
-export function sortedAs(type: DataType): DataType {
-  if (type.kind === 'row')
-    return { ...type, fields: type.fields.map((field) => ({ ...field, type: sortedAs(field.type) })) };
-  if (type.kind === 'array') return { ...type, element: sortedAs(type.element) };
-  return type.kind === 'interval-day-time' && canBeFine(type) ? timestampType(9) : type;
-}
-
 /** An entry of format version 1, whose order keys held intervals in milliseconds, as it is written now. */
 export function upgradedEntry(entry: ByteString, { orderBy }: Ordering): ByteString {
   const [partitionEnd, orderEnd, tiesEnd] = [3, 2, 1].map((fromLast) => endAt(entry, fromLast));
-  const turned = (bytes: Buffer, key: OrderKey): Buffer =>
-    directed({ bytes, offsets: Uint32Array.of(0, bytes.length) }, key).bytes;
   let [rest, order] = [orderOf(entry), ''];
   for (const key of orderBy) {
-    const reader = new KeyReader(turned(toBytes(rest), key));
+    const reader = new KeyReader(ascending(toBytes(rest), key));
     const value = reader.read(key.expr.type, true);
-    order += toByteString(turned(encodeKey([sortedAs(key.expr.type)], [value], true), key));
+    order += toByteString(encodeSortKeys([key.expr.type], [key], [columnOf(key.expr.type, [value])], 1).bytes);
     rest = rest.slice(reader.at);
   }
   const growth = partitionEnd + order.length - orderEnd;
@@ -103,12 +96,10 @@ export function upgradedEntry(entry: ByteString, { orderBy }: Ordering): ByteStr
   return entry.slice(0, partitionEnd) + order + entry.slice(orderEnd, -3 * END_BYTES) + ends;
 }
 
-/** No key is the start of another, so turning its bytes over turns its order round. */
-function directed(keys: PackedRows, { descending, nullsFirst }: OrderKey): PackedRows {
-  const { bytes, offsets } = keys;
-  if (descending) for (let at = 0; at < bytes.length; at++) bytes[at] ^= 0xff;
-  if (descending === nullsFirst) for (let row = 0; row + 1 < offsets.length; row++) bytes[offsets[row]] ^= 0xff;
-  return keys;
+/** Undoes the direction of the sort key that `bytes` start with. */
+function ascending(bytes: Buffer, { descending, nullsFirst }: OrderKey): Uint8Array {
+  if (descending === nullsFirst) bytes[0] ^= 0xff;
+  return descending ? bytes.map((byte) => ~byte) : bytes;
 }
 
 function endAt(entry: ByteString, fromLast: number): number {

@@ -1,8 +1,7 @@
-import { type ByteString, prefixEnd, toByteString } from '../../state/byte-string.js';
+import { type ByteString, prefixEnd } from '../../state/byte-string.js';
+import { encodeOrderedFloat } from '../../state/codecs/ordered-bytes.js';
 import type { OrderedMap } from '../../state/ordered-map.js';
-import { encodeKey } from '../../state/rows/value-keys.js';
 import type { Storage } from '../../state/storage.js';
-import { DOUBLE } from '../../types/data-type.js';
 
 /** An event and what the join made of it, both as encoded rows. */
 export interface JoinedEvent {
@@ -17,7 +16,7 @@ const STAMP_BYTES = 16;
 const HEADER_BYTES = 5;
 
 function stampOf(...numbers: number[]): ByteString {
-  return toByteString(encodeKey([DOUBLE, DOUBLE], numbers));
+  return numbers.map(encodeOrderedFloat).join('');
 }
 
 /** The events that may still be corrected: by key and time to find them, and by time to let them go. */
