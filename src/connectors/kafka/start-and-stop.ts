@@ -81,8 +81,8 @@ async function chosenOffsets(
 /** A transaction counts as open for a moment after its commit has returned, and hides the records behind it. */
 async function settledEnds({ cluster, warn }: OffsetLookup, partitions: readonly TopicPartition[]): Promise<Offsets> {
   const ends = await listOffsets(cluster, partitions, 'end');
-  for (const deadline = performance.now() + OPEN_TRANSACTION_PATIENCE_MS; ; await cluster.pause(20)) {
-    const isLate = performance.now() > deadline;
+  for (const deadline = cluster.clock.monotonicMs() + OPEN_TRANSACTION_PATIENCE_MS; ; await cluster.pause(20)) {
+    const isLate = cluster.clock.monotonicMs() > deadline;
     const held = [...(await listOffsets(cluster, partitions, 'stable'))].filter(
       ([name, stable]) => stable < (ends.get(name) ?? 0),
     );

@@ -27,11 +27,12 @@ export function guardedOutput({ name, id }: TopicInfo): GuardedTopic {
 /** Notices that a topic was deleted or made again. Writes to it would be refused, or tried again, for ever. */
 export class TopicGuard {
   failure: unknown;
-  /** When Kafka last answered, by `performance.now()`. */
-  answeredAt = performance.now();
+  /** When Kafka last answered, by the monotonic clock. */
+  answeredAt: number;
 
   /** It looks until the cluster is closed. `onFailure` is to end the run, and in the end to close the cluster. */
   constructor(cluster: Cluster, topics: readonly GuardedTopic[], onFailure: () => void) {
+    this.answeredAt = cluster.clock.monotonicMs();
     this.#follow(cluster, topics).catch((error: unknown) => {
       if (error instanceof Closed) return;
       this.failure = error;
@@ -48,7 +49,7 @@ export class TopicGuard {
     const known = new Map(topics.map(({ name, id }) => [name, id]));
     for (let missingLooks = 0; ; await cluster.pause(LOOK_MS)) {
       const ids = new Map((await cluster.topics(names)).map(({ name, id }) => [name, id]));
-      this.answeredAt = performance.now();
+      this.answeredAt = cluster.clock.monotonicMs();
       for (const [name, id] of ids) known.set(name, known.get(name) ?? id);
       const used = topics.filter(({ isRetired }) => !isRetired?.());
       const remade = used.find(({ name }) => ids.has(name) && ids.get(name) !== known.get(name));

@@ -91,7 +91,7 @@ export class TopicWatch {
     if (source === undefined) return Promise.resolve(true);
     return (this.#next ??= this.#rested.then(() => {
       this.#next = undefined;
-      const startedAt = performance.now();
+      const startedAt = source.cluster.clock.monotonicMs();
       const answered = source.list().then(
         (topics) => (this.#update(topics), true),
         (error: unknown) => {
@@ -99,7 +99,7 @@ export class TopicWatch {
           return false;
         },
       );
-      this.#rested = answered.then(() => restAfter(source.cluster, performance.now() - startedAt));
+      this.#rested = answered.then(() => restAfter(source.cluster, source.cluster.clock.monotonicMs() - startedAt));
       return answered;
     }));
   }

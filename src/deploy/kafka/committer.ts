@@ -1,8 +1,8 @@
 import { deleteRecords } from '../../connectors/kafka/client/admin.js';
 import { groupBy } from '../../types/group-by.js';
-import { type PartitionOffset, partitionName } from '../../connectors/kafka/client/config.js';
+import { type Membership, type PartitionOffset, partitionName } from '../../connectors/kafka/client/config.js';
 import { Closed } from '../../connectors/kafka/client/errors.js';
-import { type Membership, PlainProducer, type Producer } from '../../connectors/kafka/client/producer.js';
+import { PlainProducer, type Producer } from '../../connectors/kafka/client/producer.js';
 import type { Outbox } from '../../connectors/kafka/records/outbox.js';
 import type { ChangeSet } from '../../state/backends/backend.js';
 import { messageOf } from '../../types/errors.js';

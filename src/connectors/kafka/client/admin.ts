@@ -77,7 +77,11 @@ export async function deleteTopics(cluster: Cluster, names: readonly string[]): 
       if (errorCode !== ErrorCode.UnknownTopicOrPartition) check(errorCode, `delete the topic '${name}'`);
     }
   });
-  for (const deadline = performance.now() + TIMEOUT_MS; performance.now() < deadline; await cluster.pause(50)) {
+  for (
+    const deadline = cluster.clock.monotonicMs() + TIMEOUT_MS;
+    cluster.clock.monotonicMs() < deadline;
+    await cluster.pause(50)
+  ) {
     if ((await cluster.topics(names)).length === 0) return;
   }
 }

@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { type Clock, sleep } from '../../../types/clock.js';
 import { AsofError, messageOf } from '../../../types/errors.js';
 import { didYouMean } from '../../../types/suggest.js';
-import { Broker, ErrorCode, isLoginRefusal, isTransportError, refusal } from './broker.js';
+import { ErrorCode, isLoginRefusal, isTransportError, refusal } from './broker.js';
 import { groupBy } from '../../../types/group-by.js';
 import { type Address, type ClientConfig, formatAddress, NO_TOKEN, type TopicPartition } from './config.js';
 import { Closed, check, Retry } from './errors.js';
+import { type BrokerConnection, type Network, SYSTEM_NETWORK } from './network.js';
 
 export interface TopicInfo {
   readonly name: string;
@@ -29,12 +30,14 @@ const OUTAGE_WARNING_MS = { first: 3000, again: 60_000 };
 /** Connections to the brokers of one cluster, who leads what, and trying again when that changes. */
 export class Cluster {
   readonly config: ClientConfig;
+  readonly network: Network;
+  readonly clock: Clock;
   /** For messages. */
   readonly name: string;
   id = '';
   readonly #warn: (message: string) => void;
   readonly #closing = new AbortController();
-  readonly #connections = new Map<string, Promise<Broker>>();
+  readonly #connections = new Map<string, Promise<BrokerConnection>>();
   readonly #nodes = new Map<number, Address>();
   readonly #topics = new Map<string, TopicInfo>();
   /** The same, but never forgotten. */
@@ -44,8 +47,10 @@ export class Cluster {
   #lastReached: Address | undefined;
   #warnedAt = -Infinity;
 
-  constructor(config: ClientConfig, warn: (message: string) => void) {
+  constructor(config: ClientConfig, warn: (message: string) => void, network = SYSTEM_NETWORK) {
     this.config = config;
+    this.network = network;
+    this.clock = network.clock;
     this.name = config.servers.map(formatAddress).join(',');
     this.#warn = warn;
     setMaxListeners(0, this.#closing.signal);
@@ -62,8 +67,8 @@ export class Cluster {
   /** The first contact, which unlike later calls gives up. It closes the cluster if it fails. */
   async connect(): Promise<this> {
     let cause = 'no answer';
-    const timer = setTimeout(() => this.close(), this.config.connectTimeoutMs);
-    const deadline = performance.now() + this.config.connectTimeoutMs;
+    const cancelTimer = this.clock.after(this.config.connectTimeoutMs, () => this.close());
+    const deadline = this.clock.monotonicMs() + this.config.connectTimeoutMs;
     try {
       for (;;) {
         try {
@@ -77,27 +82,27 @@ export class Cluster {
       }
     } catch (error) {
       this.close();
-      if (!(error instanceof Closed) || performance.now() < deadline - BACKOFF_MS.busyMost) throw error;
+      if (!(error instanceof Closed) || this.clock.monotonicMs() < deadline - BACKOFF_MS.busyMost) throw error;
       if (cause.startsWith(NO_TOKEN)) throw new AsofError('connection', `for Kafka at ${this.name}, asof ${cause}`);
       const cure = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH|timed? ?out|no answer/i.test(cause)
         ? "check that the broker is running, and 'properties.bootstrap.servers'"
         : "it closed the connection, so check 'properties.security.protocol', and whether it wants a client certificate";
       throw new AsofError('connection', `cannot reach Kafka at ${this.name} (${cause}); ${cure}`);
     } finally {
-      clearTimeout(timer);
+      cancelTimer();
     }
   }
 
   /** Calls `action` until it throws something other than a {@link Retry}, or returns. */
   async retrying<T>(action: () => Promise<T>): Promise<T> {
-    const start = performance.now();
+    const start = this.clock.monotonicMs();
     let lastingSince = Infinity;
     for (let backoffMs = BACKOFF_MS.least; ; backoffMs *= 2) {
       try {
         return await action();
       } catch (error) {
         if (!(error instanceof Retry)) throw error;
-        const now = performance.now();
+        const now = this.clock.monotonicMs();
         lastingSince = error.lasting === undefined ? Infinity : Math.min(lastingSince, now);
         if (now - lastingSince > LASTING_MS) throw error.lasting;
         if (error.moved) {
@@ -114,18 +119,18 @@ export class Cluster {
   }
 
   async pause(ms: number): Promise<void> {
-    await sleep(ms, undefined, { signal: this.#closing.signal }).catch(() => {
+    await sleep(this.clock, ms, this.#closing.signal).catch(() => {
       throw new Closed();
     });
   }
 
   /** One try of a request. */
-  async at<T>(address: Address, request: (broker: Broker) => Promise<T>, lane: Lane = 'main'): Promise<T> {
+  async at<T>(address: Address, request: (broker: BrokerConnection) => Promise<T>, lane: Lane = 'main'): Promise<T> {
     if (this.closed) throw new Closed();
     const key = `${formatAddress(address)}/${lane}`;
     let opening = this.#connections.get(key);
-    if (opening === undefined) this.#connections.set(key, (opening = Broker.open(address, this.config)));
-    let broker: Broker | undefined;
+    if (opening === undefined) this.#connections.set(key, (opening = this.network.connect(address, this.config)));
+    let broker: BrokerConnection | undefined;
     try {
       broker = await opening;
       return await request(broker);
@@ -144,7 +149,7 @@ export class Cluster {
   }
 
   /** One try of a request that any broker can answer. */
-  async atAny<T>(request: (broker: Broker) => Promise<T>): Promise<T> {
+  async atAny<T>(request: (broker: BrokerConnection) => Promise<T>): Promise<T> {
     let failure: unknown;
     for (const address of new Set([this.#lastReached, ...this.#nodes.values(), ...this.config.servers])) {
       if (address === undefined) continue;
@@ -161,7 +166,7 @@ export class Cluster {
   }
 
   /** Tries until the controller has answered. With ZooKeeper no other broker makes or deletes a topic. */
-  atController<T>(request: (broker: Broker) => Promise<T>): Promise<T> {
+  atController<T>(request: (broker: BrokerConnection) => Promise<T>): Promise<T> {
     return this.retrying(async () => {
       await this.#metadata([]);
       const address = this.#nodes.get(this.#controllerId);
@@ -174,7 +179,7 @@ export class Cluster {
   atCoordinator<T>(
     kind: 'group' | 'transaction',
     id: string,
-    request: (broker: Broker) => Promise<T>,
+    request: (broker: BrokerConnection) => Promise<T>,
     lane?: Lane,
   ): Promise<T> {
     return this.retrying(async () => {
@@ -194,7 +199,7 @@ export class Cluster {
   /** One try of a request to the leader of each partition. All have settled when it does. */
   async atLeaders<Item extends TopicPartition>(
     items: readonly Item[],
-    request: (broker: Broker, items: Item[]) => Promise<void>,
+    request: (broker: BrokerConnection, items: Item[]) => Promise<void>,
   ): Promise<void> {
     const leaders = await this.leadersOf(items);
     const outcomes = await Promise.allSettled(
@@ -238,8 +243,8 @@ export class Cluster {
 
   /** A topic that must exist. One that was made a moment ago may take `patienceMs` to show. */
   async topic(name: string, { create = false, patienceMs = 1000 } = {}): Promise<TopicInfo> {
-    for (const deadline = performance.now() + patienceMs; ; await this.pause(50)) {
-      const late = performance.now() > deadline;
+    for (const deadline = this.clock.monotonicMs() + patienceMs; ; await this.pause(50)) {
+      const late = this.clock.monotonicMs() > deadline;
       const [topic] = await this.topics([name], { create });
       if (topic !== undefined) return topic;
       if (late) break;

@@ -58,6 +58,14 @@ export interface PartitionOffset extends TopicPartition {
   readonly offset: number;
 }
 
+/** What proves to the group's coordinator that a member still owns its partitions. */
+export interface Membership {
+  readonly groupId: string;
+  readonly generationId: number;
+  readonly memberId: string;
+  readonly groupInstanceId?: string;
+}
+
 export interface BatchConfig {
   readonly compression: Compression;
   /** The size at which a record batch is closed, before compression. */

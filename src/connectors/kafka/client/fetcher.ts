@@ -1,5 +1,5 @@
 import { loadCodecsOf } from '../records/decode.js';
-import { type Broker, ErrorCode } from './broker.js';
+import { ErrorCode } from './broker.js';
 import type { Cluster } from './cluster.js';
 import { groupBy } from '../../../types/group-by.js';
 import {
@@ -131,7 +131,7 @@ export class Fetcher {
       topics,
     };
     const at = this.#now();
-    const response = await this.#cluster.at(leader, (broker: Broker) => broker.fetch(request), atEnd ? 'tail' : 'main');
+    const response = await this.#cluster.at(leader, (broker) => broker.fetch(request), atEnd ? 'tail' : 'main');
     check(response.errorCode, 'fetch records');
     this.lookedAt = Math.max(this.lookedAt, at);
     let retry: Retry | undefined;

@@ -1,13 +1,9 @@
-import { once } from 'node:events';
-import { createRequire } from 'node:module';
-import { Worker } from 'node:worker_threads';
 import { AsofError } from '../../../types/errors.js';
 import { Decoder, Encoder, ErrorCode } from './broker.js';
 import type { Cluster } from './cluster.js';
-import { byTopic, type TopicPartition } from './config.js';
+import { byTopic, type Membership, type TopicPartition } from './config.js';
 import { check, Fenced } from './errors.js';
-import type { Membership } from './producer.js';
-import { lendConfig, type LentConfig } from './thread-config.js';
+import type { Heartbeats } from './heartbeats.js';
 
 export interface GroupOptions {
   readonly cluster: Cluster;
@@ -25,26 +21,17 @@ export interface Share {
   readonly data: string;
 }
 
-export interface HeartbeatSetup {
-  readonly client: LentConfig;
-  readonly intervalMs: number;
-}
-
 const PROTOCOL = 'asof';
 /** How long the others wait for a member that is alive but busy. */
 const REBALANCE_TIMEOUT_MS = 120_000;
 const HEARTBEAT_INTERVAL_MS = 500;
 
-/**
- * Membership of a consumer group whose leader assigns by our own rule. Heartbeats come from a thread of their own, so
- * that no step, however long, loses the membership, and a process that is stopped or dead does.
- */
+/** Membership of a consumer group whose leader assigns by our own rule. */
 export class Group {
   /** Whether the last assignment no longer holds, or there has been none. */
   mustJoin = true;
   readonly #options: GroupOptions;
-  readonly #heartbeats: Worker;
-  readonly #started: Promise<unknown>;
+  readonly #heartbeats: Heartbeats;
   #memberId = '';
   #generationId = -1;
   #failure: unknown;
@@ -52,24 +39,21 @@ export class Group {
   constructor(options: GroupOptions) {
     this.#options = options;
     const intervalMs = Math.min(HEARTBEAT_INTERVAL_MS, options.sessionTimeoutMs / 4);
-    const workerData: HeartbeatSetup = { client: lendConfig(options.cluster.config), intervalMs };
     const rebalance = (): void => {
       this.mustJoin = true;
       options.onRebalance();
     };
-    this.#heartbeats = new Worker(createRequire(import.meta.url).resolve('#heartbeat'), {
-      workerData,
-      transferList: workerData.client.ports,
-      execArgv: [],
-    })
-      .on('message', (ended: Membership | null) => {
-        if (ended?.generationId === this.#generationId && ended.memberId === this.#memberId) rebalance();
-      })
-      .on('error', (error) => {
+    const { network, config } = options.cluster;
+    this.#heartbeats = network.startHeartbeats(config, {
+      intervalMs,
+      onRefused: ({ generationId, memberId }) => {
+        if (generationId === this.#generationId && memberId === this.#memberId) rebalance();
+      },
+      onFailure: (error) => {
         this.#failure = error;
         rebalance();
-      });
-    this.#started = once(this.#heartbeats, 'message').catch(() => {});
+      },
+    });
   }
 
   get membership(): Membership {
@@ -84,7 +68,7 @@ export class Group {
     assign: (members: string[]) => Promise<Share[]>,
   ): Promise<string> {
     // The session runs from the join, and a thread can take seconds to start on a busy machine.
-    await this.#started;
+    await this.#heartbeats.started;
     for (;;) {
       if (this.#failure !== undefined) throw this.#failure;
       try {
@@ -98,7 +82,7 @@ export class Group {
   async #joinOnce(metadata: Buffer, assign: (members: string[]) => Promise<Share[]>): Promise<string> {
     const { cluster, groupId, groupInstanceId, sessionTimeoutMs } = this.#options;
     const action = `let this process join the group '${groupId}'`;
-    this.#heartbeats.postMessage(null);
+    this.#heartbeats.follow(null);
     this.#generationId = -1;
     const { generationId, members, skipAssignment } = await cluster.atCoordinator(
       'group',
@@ -130,7 +114,7 @@ export class Group {
     );
     this.#generationId = generationId;
     this.mustJoin = false;
-    this.#heartbeats.postMessage(this.membership);
+    this.#heartbeats.follow(this.membership);
     // A static leader that comes back is told the members, though their shares stand.
     const shares =
       members.length > 0 && !skipAssignment
@@ -158,7 +142,7 @@ export class Group {
   /** Hands this member's work to the others at once. A static member keeps it for its session, unless `forGood`. */
   async leave({ forGood = false } = {}): Promise<void> {
     const { cluster, groupId, groupInstanceId } = this.#options;
-    await this.#heartbeats.terminate();
+    await this.#heartbeats.stop();
     if (this.#memberId === '' || cluster.closed || (groupInstanceId !== undefined && !forGood)) return;
     await cluster.atCoordinator('group', groupId, (broker) =>
       broker.leaveGroup({ groupId, members: [{ memberId: this.#memberId, groupInstanceId }] }),

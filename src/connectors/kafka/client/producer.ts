@@ -1,10 +1,12 @@
+import { sleep } from '../../../types/clock.js';
 import { loadCodec } from '../records/compression.js';
 import { type Sequence, sealBatch } from '../records/encode.js';
 import type { Outbox, PartitionBatches } from '../records/outbox.js';
-import { type Broker, ErrorCode } from './broker.js';
+import { ErrorCode } from './broker.js';
 import type { Cluster } from './cluster.js';
-import { byTopic, type PartitionOffset, partitionName, type TopicPartition } from './config.js';
+import { byTopic, type Membership, type PartitionOffset, partitionName, type TopicPartition } from './config.js';
 import { check, Fenced, Retry } from './errors.js';
+import type { BrokerConnection } from './network.js';
 import type { Offsets } from './offsets.js';
 
 export interface Transactions {
@@ -15,14 +17,6 @@ export interface Transactions {
 export interface ProducerIdentity {
   readonly producerId: bigint;
   readonly producerEpoch: number;
-}
-
-/** What proves to the group's coordinator that a member still owns its partitions. */
-export interface Membership {
-  readonly groupId: string;
-  readonly generationId: number;
-  readonly memberId: string;
-  readonly groupInstanceId?: string;
 }
 
 /** The batches of one partition that have yet to be acknowledged. */
@@ -56,7 +50,7 @@ export class Producer {
   /** With `transactions`, this fences the id's earlier holder and aborts what that has left open. */
   static async start(cluster: Cluster, transactions?: Transactions): Promise<Producer> {
     const transactionalId = transactions?.id ?? null;
-    const initialise = async (broker: Broker): Promise<ProducerIdentity> => {
+    const initialise = async (broker: BrokerConnection): Promise<ProducerIdentity> => {
       const request = { transactionalId, transactionTimeoutMs: transactions?.timeoutMs ?? 0 };
       const { errorCode, producerId, producerEpoch } = await broker.initProducerId(request);
       check(errorCode, transactions ? `start the transactional id '${transactionalId}'` : 'start a producer');
@@ -86,7 +80,7 @@ export class Producer {
     return ends;
   }
 
-  async #produce(broker: Broker, led: Sending[], ends: Offsets): Promise<void> {
+  async #produce(broker: BrokerConnection, led: Sending[], ends: Offsets): Promise<void> {
     const response = await broker.produce({
       transactionalId: this.#transactionalId,
       acks: -1,
@@ -179,11 +173,10 @@ export class Producer {
 
   /** Aborts if that can be done soon. Otherwise the id's next holder does it, or the transaction's timeout. */
   async abandon(underWay: Promise<unknown>, patienceMs = 5000): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    const patience = new Promise((resolve) => (timer = setTimeout(resolve, patienceMs)));
+    const done = new AbortController();
     const aborted = Promise.allSettled([underWay]).then(() => this.end('abort'));
-    await Promise.race([aborted.catch(() => {}), patience]);
-    clearTimeout(timer);
+    await Promise.race([aborted.catch(() => {}), sleep(this.#cluster.clock, patienceMs, done.signal)]);
+    done.abort();
   }
 }
 
