@@ -1,6 +1,7 @@
 import type { SecureContextOptions } from 'node:tls';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AsofError, messageOf } from '../../types/errors.js';
+import { HttpClient, isTransient, jsonBodyOf } from '../http.js';
 
 export interface RegistryAccess {
   /** For the options that messages name. */
@@ -44,6 +45,7 @@ interface Body {
 const MEDIA_TYPE = 'application/vnd.schemaregistry.v1+json';
 const SCHEMA_NOT_FOUND = 40403;
 const REFERENCES_MAX = 1000;
+const ANSWER_BYTES_MAX = 16 << 20;
 
 interface Reply {
   readonly status: number;
@@ -56,12 +58,17 @@ interface Reply {
  */
 export class SchemaRegistry {
   readonly #access: RegistryAccess;
+  readonly #http: HttpClient;
+  /** Each address's share of the time. */
+  readonly #attemptMs: number;
   /** By subject and id. In place of a schema, why there is none. */
   readonly #schemas = new Map<string | undefined, Map<number, RegisteredSchema | string>>();
   readonly #ids = new Map<string, Promise<number>>();
 
   constructor(access: RegistryAccess) {
     this.#access = access;
+    this.#attemptMs = Math.ceil(access.timeoutMs / access.urls.length);
+    this.#http = new HttpClient({ timeoutMs: this.#attemptMs, tls: access.tls, answerBytesMax: ANSWER_BYTES_MAX });
   }
 
   /** The schema that `fetch` found, or why records with this id cannot be read. */
@@ -158,25 +165,23 @@ export class SchemaRegistry {
 
   /** Tries again while the registry is away or busy. */
   async #call(path: string, payload?: string): Promise<Reply> {
-    const { jsonBodyOf, send } = await import('./http.js');
-    const { urls, authorization, tls, timeoutMs, formatName } = this.#access;
+    const { urls, authorization, timeoutMs, formatName } = this.#access;
     const headers = {
       accept: `${MEDIA_TYPE}, application/json`,
-      ...(payload !== undefined && { 'content-type': MEDIA_TYPE }),
-      ...(authorization !== undefined && { authorization }),
+      'content-type': payload === undefined ? undefined : MEDIA_TYPE,
+      authorization,
     };
-    const method = payload === undefined ? 'GET' : 'POST';
     const deadline = performance.now() + timeoutMs;
     for (let pauseMs = 100; ; pauseMs *= 2) {
       let cause = '';
       for (const url of urls) {
-        const signal = AbortSignal.timeout(Math.ceil(timeoutMs / urls.length));
+        const signal = AbortSignal.timeout(this.#attemptMs);
         try {
-          const { status, text } = await send(url + path, { ...tls, method, headers, signal, agent: false }, payload);
-          if (status < 500 && status !== 408 && status !== 429) return { status, body: jsonBodyOf<Body>(text) };
+          const { status, text } = await this.#http.send(new URL(url + path), { headers, body: payload, signal });
+          if (!isTransient(status)) return { status, body: jsonBodyOf<Body>(text) };
           cause = `it answers with status ${status}`;
         } catch (error) {
-          cause = signal.aborted ? 'it does not answer' : messageOf(error) || String((error as { code?: string }).code);
+          cause = messageOf(error);
         }
       }
       if (performance.now() + pauseMs > deadline) {

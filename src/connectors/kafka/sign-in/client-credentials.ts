@@ -1,3 +1,4 @@
+import { HttpClient, isTransient, jsonBodyOf } from '../../../formats/http.js';
 import { AsofError } from '../../../types/errors.js';
 import type { TokenSupply } from '../client/config.js';
 import { fromFunction, type KafkaToken } from './tokens.js';
@@ -20,6 +21,8 @@ interface Grant {
   readonly error?: unknown;
 }
 
+const GRANT_BYTES_MAX = 16 << 20;
+
 export function fromClientCredentials(credentials: ClientCredentials): TokenSupply {
   const { origin, pathname } = credentials.url;
   const source = `the token endpoint ${origin}${pathname}`;
@@ -28,7 +31,6 @@ export function fromClientCredentials(credentials: ClientCredentials): TokenSupp
 
 async function requestToken(credentials: ClientCredentials, source: string): Promise<KafkaToken> {
   const { url, clientId, clientSecret, scope, encodesHeader, authorities, timeoutMs } = credentials;
-  const { jsonBodyOf, send } = await import('../../../formats/confluent/http.js');
   const login = [clientId, clientSecret].map((part) => (encodesHeader ? encodeURIComponent(part) : part)).join(':');
   const headers = {
     accept: 'application/json',
@@ -37,9 +39,13 @@ async function requestToken(credentials: ClientCredentials, source: string): Pro
   };
   const form = new URLSearchParams({ grant_type: 'client_credentials', ...(scope !== undefined && { scope }) });
   const askedAt = Date.now();
-  const options = { method: 'POST', headers, ca: authorities, agent: false, signal: AbortSignal.timeout(timeoutMs) };
-  const { status, text } = await send(url.href, options, form.toString());
-  if (status >= 500 || status === 408 || status === 429) throw new Error(`it answers with status ${status}`);
+  const http = new HttpClient({ timeoutMs, tls: { ca: authorities }, answerBytesMax: GRANT_BYTES_MAX });
+  const { status, text } = await http.send(url, {
+    headers,
+    body: form.toString(),
+    signal: AbortSignal.timeout(timeoutMs),
+  });
+  if (isTransient(status)) throw new Error(`it answers with status ${status}`);
   const { access_token: token = '', expires_in: seconds, error } = jsonBodyOf<Grant>(text);
   if (status === 200) return { token, expiresAt: Number(seconds) > 0 ? askedAt + 1000 * Number(seconds) : undefined };
   // Only the standard's code is shown, as a server's own words may repeat the secret.
