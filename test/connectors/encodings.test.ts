@@ -1,7 +1,6 @@
-import { gzipSync } from 'node:zlib';
+import { crc32, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { BLOCK_BYTES } from '../../src/connectors/filesystem/input/block-buffer.js';
-import { portableChecksum } from '../../src/formats/binary/checksum.js';
 import { csvOf, folderWith, numbered, openSource, readAll, TestBookmarks, tableIn } from './support.js';
 
 const open = (content, options = {}, overrides = {}) =>
@@ -112,7 +111,7 @@ describe('a later run', () => {
     readAll(tableIn(dir, 'id INT, name STRING', { path: 'a.csv', ...options }), { bookmarks });
 
   test('goes on from a position of format 1 in a file that was taken for Windows-1252, once that is named', async () => {
-    const position = { offset: 6, checksum: portableChecksum(Buffer.from('1,€\n'), 0), stamp: '', skippedLines: 0 };
+    const position = { offset: 6, checksum: crc32('1,€\n'), stamp: '', skippedLines: 0 };
     const bookmarks = new TestBookmarks();
     const coding = { encoding: 'windows-1252' };
     bookmarks.set('file:a.csv', { version: 1, rank: 0, depth: 0, lines: 1, position: { ...position, coding } });
@@ -131,8 +130,4 @@ describe('a later run', () => {
     await expect(runOver(dir, bookmarks)).rejects.toThrow(/a.csv:2:3/);
     expect(await runOver(dir, bookmarks, { encoding: 'windows-1250' })).toEqual([[2, 'ň']]);
   });
-});
-
-test('the checksum of older Node releases is the same', () => {
-  expect(portableChecksum(Buffer.from('6789'), portableChecksum(Buffer.from('12345'), 0))).toBe(0xcbf43926);
 });

@@ -5,7 +5,7 @@ import { HttpClient } from '../../src/formats/http.js';
 
 async function serving(handler) {
   const server = createServer(handler).listen(0, '127.0.0.1');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   await once(server, 'listening');
   return new URL(`http://127.0.0.1:${server.address().port}/`);
 }

@@ -1,4 +1,6 @@
+import { createRequire } from 'node:module';
 import { resolve, sep } from 'node:path';
+import type picomatch from 'picomatch';
 import type { Location } from './location.js';
 
 /** A path with `*`, `?`, `[...]`, `{a,b}` or `**` in it. */
@@ -12,7 +14,6 @@ export interface Glob {
 export const ANY_DEPTH = '**';
 
 const WILDCARD = /\*+|\?|\[[!^]?[^\]]+\]|\{[^{}]*,[^{}]*\}/;
-const TOKEN = new RegExp(`${WILDCARD.source}|.`, 'gsu');
 
 export function globOf({ written, baseDir }: Location): Glob | undefined {
   const names = written.split(sep === '/' ? '/' : /[\\/]/);
@@ -23,22 +24,26 @@ export function globOf({ written, baseDir }: Location): Glob | undefined {
   return { root, steps: steps.map((name) => (name === ANY_DEPTH ? name : namePattern(name))) };
 }
 
+/** Picomatch knows more syntax than a path has: groups, repeats, ranges such as `{1..3}`, quotes and escapes. */
+const PUNCTUATION = /[()|+.\\"@{}[\]]/g;
+const WILDCARD_OR_TEXT = new RegExp(`(${WILDCARD.source})|.`, 'gs');
+const OPTIONS = { dot: true, posix: true, nonegate: true, literalBrackets: false, fastpaths: false, windows: false };
+
 function namePattern(name: string): RegExp {
+  // Loaded on first use, as most paths have no wildcard.
+  const { makeRe } = createRequire(import.meta.url)('picomatch') as typeof picomatch;
   const unlessHidden = /^[._~]/.test(name) ? '' : '(?![._]|~\\$)';
-  try {
-    return new RegExp(`^${unlessHidden}${patternOf(name)}$`, 'su');
-  } catch {
-    return /(?!)/; // a range such as [z-a] matches nothing
-  }
+  // With the `u` flag, `?` stands for a whole character.
+  return new RegExp(`^${unlessHidden}${makeRe(escaped(name), OPTIONS).source}`, 'su');
 }
 
-function patternOf(name: string): string {
-  return name.replace(TOKEN, (token) => {
-    if (token[0] === '*') return '.*';
-    if (token === '?') return '.';
-    if (Array.from(token).length === 1) return token.replace(/[$()+.[\\\]^{|}]/, '\\$&');
-    const inner = token.slice(1, -1);
-    if (token[0] === '{') return `(?:${inner.split(',').map(patternOf).join('|')})`;
-    return `[${inner.replace(/[\\[]/g, '\\$&').replace(/^!/, '^')}]`;
+/** Leaves only our own wildcards with a meaning. */
+function escaped(name: string): string {
+  const literal = (text: string): string =>
+    text.replace(PUNCTUATION, (mark) => `\\x${mark.charCodeAt(0).toString(16)}`);
+  return name.replace(WILDCARD_OR_TEXT, (token, wildcard?: string) => {
+    if (wildcard === undefined) return literal(token);
+    if (token[0] === '{') return `{${escaped(token.slice(1, -1))}}`;
+    return token[0] === '[' ? `[${literal(token.slice(1, -1))}]` : token[0];
   });
 }

@@ -1,6 +1,7 @@
 import { GENERAL, serialText, shownNumber } from './numbers.js';
-import { richText, type Workbook } from './workbook.js';
-import { XmlCursor } from './xml.js';
+import { ValueText } from './value-text.js';
+import type { Workbook } from './workbook.js';
+import { readXml, type XmlAttributes, xmlParser } from './xml.js';
 
 export interface Cell {
   /** `time` is a date, a time of day or both. The text of a `fault` says what is wrong. */
@@ -15,26 +16,21 @@ export interface Row {
   /** From 1, as the sheet shows it. */
   readonly number: number;
   /** By column; empty cells are holes. */
-  readonly cells: readonly (Cell | undefined)[];
+  readonly cells: (Cell | undefined)[];
 }
 
 const COLUMNS_MAX = 16_384;
 const ROWS_MAX = 1 << 24;
 
+/** How much XML is parsed at a time, so that a sheet is read no further than it is needed. */
+const CHUNK_LENGTH = 1 << 14;
+
 /** The rows that hold something. A cell merged over several rows counts for each of them. */
 export function* rowsOf(sheetXml: string, workbook: Workbook): Generator<Row> {
   const mergeEnds = mergesIn(sheetXml);
   const merged = new Map<number, { cell: Cell; lastRow: number }>();
-  const xml = new XmlCursor(sheetXml);
-  if (!xml.find('sheetData')) return;
-  for (let number = 0; xml.nextWithin('sheetData'); ) {
-    if (xml.name !== 'row') continue;
-    const previous = number;
-    number = Number(xml.attribute('r') ?? number + 1);
-    if (!(Number.isInteger(number) && number > previous && number <= ROWS_MAX))
-      throw new RangeError('its rows are out of order');
-    const cells = cellsOf(xml, workbook);
-    if (cells.length === 0) continue;
+  for (const row of storedRows(sheetXml, workbook)) {
+    const { number, cells } = row;
     for (const [column, { cell, lastRow }] of merged) {
       if (number <= lastRow) cells[column] ??= cell;
       else merged.delete(column);
@@ -42,33 +38,58 @@ export function* rowsOf(sheetXml: string, workbook: Workbook): Generator<Row> {
     for (const { column, lastRow } of mergeEnds.get(number) ?? []) {
       if (cells[column]) merged.set(column, { cell: cells[column], lastRow });
     }
-    yield { number, cells };
+    yield row;
   }
 }
 
-function cellsOf(xml: XmlCursor, workbook: Workbook): (Cell | undefined)[] {
-  const cells: (Cell | undefined)[] = [];
-  for (let column = -1; xml.nextWithin('row'); ) {
-    if (xml.name !== 'c') continue;
-    const reference = xml.attribute('r');
-    column = reference === undefined ? column + 1 : columnOf(reference);
-    if (column < 0 || column >= COLUMNS_MAX) throw new RangeError('a cell lies outside the sheet');
-    const cell = cellOf(xml, workbook);
-    if (cell !== undefined && (cell.kind !== 'text' || /\S/.test(cell.text))) cells[column] = cell;
+function* storedRows(sheetXml: string, workbook: Workbook): Generator<Row> {
+  const rows: Row[] = [];
+  const content = new ValueText();
+  let cells: (Cell | undefined)[] = [];
+  let cellAttributes: XmlAttributes = {};
+  let [number, column] = [0, -1];
+  let [isInData, isFormula] = [false, false];
+  const parser = xmlParser({
+    open(name, attributes) {
+      if (!isInData) isInData = name === 'sheetData';
+      else if (name === 'c') {
+        column = attributes.r === undefined ? column + 1 : columnOf(attributes.r);
+        if (column < 0 || column >= COLUMNS_MAX) throw new RangeError('a cell lies outside the sheet');
+        cellAttributes = attributes;
+        isFormula = false;
+      } else if (name === 'row') {
+        const previous = number;
+        number = Number(attributes.r ?? number + 1);
+        if (!(Number.isInteger(number) && number > previous && number <= ROWS_MAX))
+          throw new RangeError('its rows are out of order');
+        cells = [];
+        column = -1;
+      } else if (name === 'f') isFormula = true;
+      else content.open(name);
+    },
+    text: (text) => content.text(text),
+    close(name) {
+      if (!isInData) return;
+      if (name === 'c') {
+        const cell = cellOf(cellAttributes, content.take(), isFormula, workbook);
+        if (cell !== undefined && (cell.kind !== 'text' || /\S/.test(cell.text))) cells[column] = cell;
+      } else if (name === 'row') {
+        if (cells.length > 0) rows.push({ number, cells });
+      } else if (name === 'sheetData') isInData = false;
+      else content.close(name);
+    },
+  });
+  for (let at = 0; at < sheetXml.length; at += CHUNK_LENGTH) {
+    parser.write(sheetXml.slice(at, at + CHUNK_LENGTH));
+    yield* rows.splice(0);
   }
-  return cells;
+  if (sheetXml !== '') parser.close();
 }
 
-function cellOf(xml: XmlCursor, { sharedStrings, formats, countsFrom1904 }: Workbook): Cell | undefined {
-  const type = xml.attribute('t') ?? 'n';
-  const format = formats[Number(xml.attribute('s') ?? 0)] ?? GENERAL;
-  let text = '';
-  let isFormula = false;
-  while (xml.nextWithin('c')) {
-    if (xml.name === 'f') isFormula = true;
-    else if (xml.name === 'v') text = xml.text();
-    else if (xml.name === 'is') text = richText(xml);
-  }
+function cellOf(attributes: XmlAttributes, text: string, isFormula: boolean, workbook: Workbook): Cell | undefined {
+  const { sharedStrings, formats, countsFrom1904 } = workbook;
+  const type = attributes.t ?? 'n';
+  const format = formats[Number(attributes.s ?? 0)] ?? GENERAL;
   if (text === '' && isFormula && type !== 'str') {
     return {
       kind: 'fault',
@@ -107,13 +128,19 @@ function cellOf(xml: XmlCursor, { sharedStrings, formats, countsFrom1904 }: Work
 /** By their first row. They are listed after the cells. */
 function mergesIn(sheetXml: string): Map<number, { column: number; lastRow: number }[]> {
   const merges = new Map<number, { column: number; lastRow: number }[]>();
-  const xml = new XmlCursor(sheetXml, Math.max(0, sheetXml.lastIndexOf('sheetData>')));
-  while (xml.find('mergeCell')) {
-    const [, letters, first, last] = /^([A-Z]+)(\d+):[A-Z]+(\d+)$/.exec(xml.attribute('ref') ?? '') ?? [];
-    if (letters === undefined || first === last) continue;
-    const merge = { column: columnOf(letters), lastRow: Number(last) };
-    if (merges.get(Number(first))?.push(merge) === undefined) merges.set(Number(first), [merge]);
-  }
+  const afterCells = sheetXml.slice(Math.max(0, sheetXml.lastIndexOf('sheetData>')));
+  const [start, end] = [/<(?:[\w.-]+:)?mergeCells[\s>]/, /<\/(?:[\w.-]+:)?mergeCells\s*>/].map((tag) =>
+    tag.exec(afterCells),
+  );
+  if (start === null || end === null) return merges;
+  readXml(afterCells.slice(start.index, end.index) + end[0], {
+    open(_, { ref = '' }) {
+      const [, letters, first, last] = /^([A-Z]+)(\d+):[A-Z]+(\d+)$/.exec(ref) ?? [];
+      if (letters === undefined || first === last) return;
+      const merge = { column: columnOf(letters), lastRow: Number(last) };
+      if (merges.get(Number(first))?.push(merge) === undefined) merges.set(Number(first), [merge]);
+    },
+  });
   return merges;
 }
 

@@ -2,7 +2,8 @@ import { posix } from 'node:path';
 import { AsofError } from '../../types/errors.js';
 import type { StoredFile } from '../binary/binary-format.js';
 import { type NumberFormat, numberFormatOf } from './numbers.js';
-import { XmlCursor } from './xml.js';
+import { ValueText } from './value-text.js';
+import { localName, readXml } from './xml.js';
 import { Zip } from './zip.js';
 
 export interface SheetEntry {
@@ -29,9 +30,6 @@ interface Relationship {
 export function openWorkbook(file: StoredFile): Workbook {
   const zip = new Zip(file);
   const path = relationshipsOf(zip, '').find(({ kind }) => kind === 'officeDocument')?.path ?? 'xl/workbook.xml';
-  const xml = new XmlCursor((path.endsWith('.xml') && zip.text(path)) || '');
-  if (!xml.find('workbook'))
-    throw new AsofError('input', 'this zip archive is not an .xlsx workbook; save it as .xlsx or CSV');
   const related = relationshipsOf(zip, path);
   const partAt = (part: string): string => {
     const text = zip.text(part);
@@ -39,52 +37,62 @@ export function openWorkbook(file: StoredFile): Workbook {
     return text;
   };
   const sheets: SheetEntry[] = [];
+  let isWorkbook = false;
   let countsFrom1904 = false;
-  while (xml.nextWithin('workbook')) {
-    if (xml.name === 'workbookPr') countsFrom1904 ||= /^(1|true)$/.test(xml.attribute('date1904') ?? '');
-    const part = xml.name === 'sheet' ? related.find(({ id }) => id === xml.attribute('id')) : undefined;
-    if (part?.kind !== 'worksheet') continue;
-    const isHidden = (xml.attribute('state') ?? 'visible') !== 'visible';
-    sheets.push({ name: xml.attribute('name') ?? '', isHidden, xml: () => partAt(part.path) });
-  }
-  const partOf = (wanted: string): XmlCursor =>
-    new XmlCursor(zip.text(related.find(({ kind }) => kind === wanted)?.path ?? `xl/${wanted}.xml`) ?? '');
-  const sharedStrings: string[] = [];
-  for (const strings = partOf('sharedStrings'); strings.find('si'); ) sharedStrings.push(richText(strings));
+  readXml(path.endsWith('.xml') ? zip.text(path) : undefined, {
+    open(name, attributes) {
+      isWorkbook ||= name === 'workbook';
+      if (name === 'workbookPr') countsFrom1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
+      if (name !== 'sheet') return;
+      const id = Object.entries(attributes).find(([key]) => localName(key) === 'id')?.[1];
+      const part = related.find((relationship) => relationship.id === id);
+      if (part?.kind !== 'worksheet') return;
+      const isHidden = (attributes.state ?? 'visible') !== 'visible';
+      sheets.push({ name: attributes.name ?? '', isHidden, xml: () => partAt(part.path) });
+    },
+  });
+  if (!isWorkbook) throw new AsofError('input', 'this zip archive is not an .xlsx workbook; save it as .xlsx or CSV');
+  const partOf = (wanted: string): string | undefined =>
+    zip.text(related.find(({ kind }) => kind === wanted)?.path ?? `xl/${wanted}.xml`);
+  const sharedStrings = stringsIn(partOf('sharedStrings'));
   return { sheets, sharedStrings, formats: formatsIn(partOf('styles')), countsFrom1904 };
 }
 
 function relationshipsOf(zip: Zip, path: string): Relationship[] {
   const folder = posix.dirname(path);
-  const xml = new XmlCursor(zip.text(posix.join(folder, '_rels', `${posix.basename(path)}.rels`)) ?? '');
   const found: Relationship[] = [];
-  while (xml.find('Relationship')) {
-    const target = posix.resolve('/', folder, xml.attribute('Target') ?? '');
-    found.push({ id: xml.attribute('Id'), kind: posix.basename(xml.attribute('Type') ?? ''), path: target });
-  }
+  readXml(zip.text(posix.join(folder, '_rels', `${posix.basename(path)}.rels`)), {
+    open(name, { Id: id, Type: type = '', Target: target = '' }) {
+      if (name === 'Relationship')
+        found.push({ id, kind: posix.basename(type), path: posix.resolve('/', folder, target) });
+    },
+  });
   return found;
 }
 
-function formatsIn(xml: XmlCursor): NumberFormat[] {
-  const codes = new Map<number, string | undefined>();
-  const formats: NumberFormat[] = [];
-  const idOf = (): number => Number(xml.attribute('numFmtId') ?? 0);
-  while (xml.next() && !(xml.opens && xml.name === 'cellXfs')) {
-    if (xml.opens && xml.name === 'numFmt') codes.set(idOf(), xml.attribute('formatCode'));
-  }
-  while (xml.next() && xml.name !== 'cellXfs') {
-    if (xml.opens && xml.name === 'xf') formats.push(numberFormatOf(idOf(), codes.get(idOf())));
-  }
-  return formats;
+function stringsIn(xml: string | undefined): string[] {
+  const strings: string[] = [];
+  const content = new ValueText();
+  readXml(xml, {
+    open: (name) => content.open(name),
+    text: (text) => content.text(text),
+    close: (name) => (name === 'si' ? strings.push(content.take()) : content.close(name)),
+  });
+  return strings;
 }
 
-/** The text of the element just opened: its runs, without their phonetic guides. */
-export function richText(xml: XmlCursor): string {
-  const { name } = xml;
-  let text = '';
-  while (xml.nextWithin(name)) {
-    if (xml.name === 't') text += xml.text();
-    else if (xml.name === 'rPh') while (xml.nextWithin('rPh'));
-  }
-  return text.replace(/_x([\dA-Fa-f]{4})_/g, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+function formatsIn(xml: string | undefined): NumberFormat[] {
+  const codes = new Map<number, string | undefined>();
+  const formats: NumberFormat[] = [];
+  let isInCellStyles = false;
+  readXml(xml, {
+    open(name, { numFmtId = '0', formatCode }) {
+      const id = Number(numFmtId);
+      if (name === 'cellXfs') isInCellStyles = true;
+      else if (name === 'numFmt') codes.set(id, formatCode);
+      else if (name === 'xf' && isInCellStyles) formats.push(numberFormatOf(id, codes.get(id)));
+    },
+    close: (name) => (isInCellStyles &&= name !== 'cellXfs'),
+  });
+  return formats;
 }

@@ -28,6 +28,7 @@ test('reads what openpyxl writes, in both date systems', async (context) => {
 
 test.each([
   ['<c t="s"><v>0</v></c>', 'STRING', 'two\n<runs>€'],
+  ['<c t = "inlineStr"><is><t>&#x1F600;<!-- no -->&amp;</t></is></c>', 'STRING', '😀&'],
   ['<c><v>1.1000000000000001</v></c>', 'STRING', '1.1'],
   ['<c><v>0.30000000000000004</v></c>', 'DOUBLE', 0.1 + 0.2],
   ['<c><v>9007199254740993</v></c>', 'BIGINT', 9007199254740993n],
@@ -139,10 +140,23 @@ test('a later run goes on in a long sheet, whose types can be inferred', async (
   ]);
 });
 
+function withWrongChecksums(zip) {
+  for (const [header, offset] of Object.entries({ 'PK\x03\x04': 14, 'PK\x01\x02': 16 }))
+    for (let at = zip.indexOf(header); at >= 0; at = zip.indexOf(header, at + 1)) zip[at + offset] ^= 1;
+  return zip;
+}
+
 test.each([
   ['too large', workbookOf({ s: '' }, 2 ** 30), /unpacks to more than the limit of 500 MB/],
   ['larger than it says', workbookOf({ s: '' }, 10), /damaged/],
   ['cut short', workbookOf({ s: '' }).subarray(0, 200), /truncated/],
+  ['cut short within a sheet', workbookOf({ s: sheetOf([['id'], [1]]).split('</sheetData>')[0] }), /damaged/],
+  [
+    'full of entities of its own',
+    workbookOf({ s: sheetOf([['id'], ['&a;']]).replace('?>', '?><!DOCTYPE worksheet [<!ENTITY a "1">]>') }),
+    /damaged.*entity/,
+  ],
+  ['changed after it was summed', withWrongChecksums(workbookOf({ s: sheetOf([['id'], [1]]) })), /damaged.*checksum/],
   ['locked', Buffer.from('d0cf11e0a1b11ae1', 'hex'), /password/],
   ['text', 'id\n1\n', /not an .xlsx workbook/],
   ['another archive', zipOf({ 'a.csv': '' }), /not an .xlsx workbook/],
