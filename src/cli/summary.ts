@@ -1,5 +1,6 @@
 import type { JoinStats, Redone, SinkStats, SourceStats, Stats } from '../runtime/stats.js';
 import { REPLACED_FILES } from '../runtime/write-request.js';
+import { SPILLED_BYTES } from '../state/memory/budget.js';
 import { counted, formatCount } from './terminal.js';
 import { LATE_ROWS, NULL_TIME_ROWS } from '../operators/rows/late-rows.js';
 import { ENDS_BEFORE_STARTS } from '../operators/temporal-join/rules.js';
@@ -17,6 +18,10 @@ const SENTENCES = new Map<string, (count: number, cure: string) => string>([
   ['redeliveredChanges', (count) => `passed over ${counted(count, 'change')} that came a second time`],
   ['rewrittenFiles', (count) => `gave ${counted(count, 'earlier file')} the new columns`],
   ['restoredOffsets', (count) => `restored the state from ${counted(count, 'changelog offset')}`],
+  [
+    SPILLED_BYTES,
+    (count) => `spilled ${formatCount(Math.ceil(count / 2 ** 20))} MB to disk to stay within 'asof.memory'`,
+  ],
   [
     'escapedFormulas',
     (count) =>

@@ -4,7 +4,7 @@ import type { SinkNode } from '../plan/nodes.js';
 import type { Plan } from '../plan/plan.js';
 import { comesAtEnd } from '../plan/rewrite/later-runs.js';
 import type { Mode } from '../plan/settings.js';
-import { MemoryBudget } from '../state/memory/budget.js';
+import { MemoryBudget, SPILLED_BYTES } from '../state/memory/budget.js';
 import { memoryStorage, type Storage } from '../state/storage.js';
 import { Account, joinStatsOf } from './account.js';
 import { openBookmarks } from './bookmarks.js';
@@ -285,13 +285,14 @@ export class Task {
   }
 
   stats(): Omit<Stats, 'threads' | 'elapsedMs'> {
+    const spilled = this.context.memory.spilledBytes;
     return {
       mode: this.#options.mode,
       sources: this.account.sourceStats([...this.feeds.keys()]),
       joins: joinStatsOf(this.dataflow),
       sinks: Array.from(this.sinks, ([{ name }, end]) => ({ name, ...end.stats() })),
       rejected: this.account.rejected,
-      counters: Object.fromEntries(this.account.counters),
+      counters: { ...Object.fromEntries(this.account.counters), ...(spilled > 0 && { [SPILLED_BYTES]: spilled }) },
     };
   }
 

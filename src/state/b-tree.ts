@@ -57,18 +57,20 @@ export class BTree<V> {
     return undefined;
   }
 
-  delete(key: ByteString): void {
+  /** Returns the value that it removed. */
+  delete(key: ByteString): V | undefined {
     const leaf = this.#leafOf(key);
     const index = countUpTo(leaf.keys, key) - 1;
-    if (index < 0 || leaf.keys[index] !== key) return;
+    if (index < 0 || leaf.keys[index] !== key) return undefined;
     leaf.keys.splice(index, 1);
-    leaf.values.splice(index, 1);
+    const [removed] = leaf.values.splice(index, 1);
     this.#size--;
-    if (leaf.keys.length > 0) return;
+    if (leaf.keys.length > 0) return removed;
     if (leaf.previous !== null) leaf.previous.next = leaf.next;
     if (leaf.next !== null) leaf.next.previous = leaf.previous;
     if (removeEmpty(this.#root, key)) this.#root = emptyLeaf();
     while (this.#root.children?.length === 1) this.#root = this.#root.children[0];
+    return removed;
   }
 
   /** The first entry after `key`, or at it if `inclusive`. */

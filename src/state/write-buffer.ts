@@ -22,7 +22,11 @@ export class WriteBuffer {
   }
 
   write(key: ByteString, value: ByteString | null): void {
-    if (value === null && this.cleared) return this.entries.delete(key);
+    if (value === null && this.cleared) {
+      const removed = this.entries.delete(key);
+      if (removed !== undefined) this.bytes -= key.length + ENTRY_OVERHEAD_BYTES + (removed?.length ?? 0);
+      return;
+    }
     const replaced = this.entries.set(key, value);
     this.bytes += value?.length ?? 0;
     this.bytes += replaced === undefined ? key.length + ENTRY_OVERHEAD_BYTES : -(replaced?.length ?? 0);

@@ -1,4 +1,8 @@
+import { getHeapStatistics } from 'node:v8';
 import { SpillFile } from './spill-file.js';
+
+/** The name of the run's counter of bytes written to spill files. */
+export const SPILLED_BYTES = 'spilledBytes';
 
 /** Plain data, so that a task on any thread can make its budget from it. */
 export interface MemoryLimits {
@@ -16,6 +20,11 @@ export function shareOf(limits: MemoryLimits, count: number): MemoryLimits {
 /** The part of a budget that is set aside in equal shares, so that the operator which fills first starves no other. */
 const GUARANTEED_PART = 1 / 4;
 
+/** The rest of the JavaScript heap is for garbage, and for what estimates miss. */
+const HEAP_PART = 1 / 4;
+/** At 64 bytes or more for an entry, this keeps a `Map` below its limit of 2^24 entries. */
+const HEAP_BYTES_MAX = 2 ** 30;
+
 /**
  * The memory that the operators of a task share, and the files that they spill to past it. Spilling has nothing to do
  * with durability: no checkpoint refers to a spill file, and none outlasts its process.
@@ -24,6 +33,7 @@ export class MemoryBudget {
   readonly limits: MemoryLimits;
   readonly #reservations = new Set<Reservation>();
   readonly #files = new Set<SpillFile>();
+  readonly #heapBytesMax = Math.min(HEAP_BYTES_MAX, HEAP_PART * getHeapStatistics().heap_size_limit);
   #spilledBytes = 0;
 
   constructor(limits: MemoryLimits = { bytes: Infinity }) {
@@ -38,7 +48,8 @@ export class MemoryBudget {
   /** An account for one holder of memory. Open it with the operator, so that its share is set aside from the start. */
   reserve(): Reservation {
     const reservation: Reservation = new Reservation(
-      () => this.#allowanceOf(reservation),
+      () => this.#allowanceOf(reservation, 'bytes', this.limits.bytes),
+      () => this.#allowanceOf(reservation, 'heapBytes', this.#heapBytesMax),
       () => this.#reservations.delete(reservation),
     );
     this.#reservations.add(reservation);
@@ -60,12 +71,11 @@ export class MemoryBudget {
     for (const file of this.#files) file.close();
   }
 
-  #allowanceOf(holder: Reservation): number {
-    const { bytes } = this.limits;
+  #allowanceOf(holder: Reservation, account: 'bytes' | 'heapBytes', bytes: number): number {
     if (bytes === Infinity) return bytes;
     const guaranteed = (bytes * GUARANTEED_PART) / Math.max(1, this.#reservations.size);
     let left = bytes;
-    for (const other of this.#reservations) if (other !== holder) left -= Math.max(other.bytes, guaranteed);
+    for (const other of this.#reservations) if (other !== holder) left -= Math.max(other[account], guaranteed);
     return Math.max(left, guaranteed);
   }
 }
@@ -74,11 +84,14 @@ export class MemoryBudget {
 export class Reservation {
   /** The most that it may hold now. It may be less than one row takes, and a holder must then still make progress. */
   readonly allowance: () => number;
+  readonly #heapAllowance: () => number;
   readonly #onRelease: () => void;
   #bytes = 0;
+  #heapBytes = 0;
 
-  constructor(allowance: () => number, onRelease: () => void) {
+  constructor(allowance: () => number, heapAllowance: () => number, onRelease: () => void) {
     this.allowance = allowance;
+    this.#heapAllowance = heapAllowance;
     this.#onRelease = onRelease;
   }
 
@@ -86,15 +99,23 @@ export class Reservation {
     return this.#bytes;
   }
 
-  /** Records what it holds now. False if that is more than it may: it should then spill, and call this again. */
-  resize(bytes: number): boolean {
+  get heapBytes(): number {
+    return this.#heapBytes;
+  }
+
+  /**
+   * Records what it holds now. False if that is more than it may: it should then spill, and call this again.
+   * `heapBytes` is the part that lies in JavaScript objects, for which the heap sets a limit under any budget.
+   */
+  resize(bytes: number, heapBytes = 0): boolean {
     this.#bytes = bytes;
-    return bytes <= this.allowance();
+    this.#heapBytes = heapBytes;
+    return bytes <= this.allowance() && heapBytes <= this.#heapAllowance();
   }
 
   /** Leaves its memory and its share to the others. */
   release(): void {
-    this.#bytes = 0;
+    this.#bytes = this.#heapBytes = 0;
     this.#onRelease();
   }
 }

@@ -3,6 +3,7 @@ import { fillAtNulls } from '../../types/column.js';
 import { copyWords } from '../../types/gather.js';
 import { OWN_ARRAYS } from '../../types/room.js';
 import type { PackedKeys } from '../rows/column-keys.js';
+import type { PackedRows } from '../rows/row-codec.js';
 import { DENSE_KEY_BYTES, DenseKeys, type SharedDenseKeys } from './dense-keys.js';
 import { HashedKeys, INLINE_BYTES_MAX } from './hashed-keys.js';
 import { allocate, enlarge, sharedCopy } from './off-heap.js';
@@ -48,6 +49,11 @@ export class KeyTable {
 
   get byteCount(): number {
     return (this.#dense?.byteCount ?? 0) + this.#hashed.byteCount + this.#bytes.length + this.#offsets.byteLength;
+  }
+
+  /** The keys by their ids, until the next is added. Both arrays have room to spare. */
+  get keys(): PackedRows {
+    return { bytes: this.#bytes, offsets: this.#offsets };
   }
 
   keyOf(id: number): Buffer {
