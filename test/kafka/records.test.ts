@@ -63,6 +63,29 @@ test.each(COMPRESSIONS)('records come back as they were, in batches of any size 
   fc.assert(roundTrips, { seed: 1, numRuns: 30 });
 });
 
+test.each(COMPRESSIONS)("an outbox takes in other threads' records, in their order (%s)", async (compression) => {
+  await loadCodec(compression);
+  const shares = fc.array(records, { minLength: 1, maxLength: 4 });
+  const absorbs = fc.property(shares, fc.constantFrom(500, 5000, 1e6), (given, batchBytes) => {
+    const outbox = new Outbox();
+    for (const share of given) {
+      const own = new Outbox();
+      own.addRecords(TARGET, share, { compression, batchBytes });
+      for (const batch of own.partitions()[0].batches) {
+        const shared = Buffer.from(new SharedArrayBuffer(batch.size));
+        batch.bytes.copy(shared);
+        batch.bytes = shared;
+      }
+      outbox.absorb(structuredClone(own.partitions()));
+    }
+    const { batches } = outbox.partitions()[0];
+    expect(batches.filter(({ size, count }) => size > batchBytes && count > 1)).toEqual([]);
+    if (batchBytes === 1e6) expect(batches).toHaveLength(1);
+    expect(decoded(batches.map((batch) => sealBatch(batch, compression, SEQUENCE)))).toEqual(given.flat());
+  });
+  fc.assert(absorbs, { seed: 1, numRuns: 30 });
+});
+
 test("our batches and the client library's are the same to both", async () => {
   const agree = fc.asyncProperty(records, async (given) => {
     const pairs = given.map(({ key, value }) => ({ key, value }));

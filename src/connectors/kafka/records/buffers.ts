@@ -7,7 +7,8 @@ export function takeBuffer(size: number): Buffer<ArrayBuffer> {
   return (size === POOLED_BYTES ? pool.pop() : undefined) ?? Buffer.allocUnsafeSlow(size);
 }
 
-/** Nothing may read the buffer afterwards. */
-export function returnBuffer(buffer: Buffer<ArrayBuffer>): void {
-  if (buffer.length === POOLED_BYTES && pool.length < POOLED_MAX) pool.push(buffer);
+/** Nothing may read the buffer afterwards. Shared memory stays with the thread that lent it. */
+export function returnBuffer(buffer: Buffer): void {
+  const isOwn = buffer.buffer instanceof ArrayBuffer;
+  if (isOwn && buffer.length === POOLED_BYTES && pool.length < POOLED_MAX) pool.push(buffer as Buffer<ArrayBuffer>);
 }

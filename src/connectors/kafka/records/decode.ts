@@ -92,7 +92,7 @@ function isAbortMarker(bytes: Buffer): boolean {
   return length > 0 && keys.bytes.readInt16BE(keys.starts[0] + 2) === ABORT;
 }
 
-class VarintReader {
+export class VarintReader {
   readonly bytes: Buffer;
   at: number;
 

@@ -1,9 +1,10 @@
 import { crc32c } from '@node-rs/crc32';
-import { viewOf } from '../../../types/bytes.js';
+import { bufferOf, viewOf } from '../../../types/bytes.js';
 import type { BytesColumn } from '../../../types/column.js';
 import { copyWords } from '../../../types/gather.js';
 import { takeBuffer } from './buffers.js';
 import { COMPRESSIONS, type Compression, codecOf } from './compression.js';
+import { VarintReader } from './decode.js';
 import { Attribute, Header, LENGTH_PREFIX_BYTES, MAGIC, type RecordHeader } from './layout.js';
 
 /** Records to be written, by column. */
@@ -67,13 +68,27 @@ export function lengthAt(column: BytesColumn | null, row: number): number {
   return column === null || column.nulls[row] === 1 ? -1 : column.ends[row] - column.starts[row];
 }
 
+/** A record batch whose header has yet to be written, as plain data. */
+export interface UnsealedBatch {
+  readonly bytes: Uint8Array;
+  readonly size: number;
+  readonly count: number;
+  readonly baseTimestamp: number;
+  readonly maxTimestamp: number;
+}
+
 /** A record batch that is being filled. Its header is written when it is sealed. */
-export class OpenBatch {
-  bytes = Buffer.allocUnsafe(1024);
+export class OpenBatch implements UnsealedBatch {
+  bytes: Buffer = Buffer.allocUnsafe(1024);
   size: number = Header.size;
   count = 0;
   baseTimestamp = 0;
   maxTimestamp = -1;
+
+  /** Takes ownership of the batch's bytes. */
+  static from(batch: UnsealedBatch): OpenBatch {
+    return Object.assign(new OpenBatch(), batch, { bytes: bufferOf(batch.bytes) });
+  }
 
   /** Appends `rows` from index `from` on while the batch stays within `sizeMax`. Returns the first that is left. */
   append({ keys, values, timestamps, headers }: Messages, rows: Int32Array, from: number, sizeMax: number): number {
@@ -109,6 +124,29 @@ export class OpenBatch {
       this.count++;
     }
     return index;
+  }
+
+  /** Appends all records of another batch, or returns false if they might not stay within `sizeMax`. */
+  merge(other: UnsealedBatch, sizeMax: number): boolean {
+    // A record's length, time and offset are spelt anew, and may get longer.
+    const endMax = this.size + other.size + 2 * VARINT_BYTES_MAX * other.count;
+    if (endMax > sizeMax) return false;
+    const bytes = endMax > this.bytes.length ? this.#grow(endMax, sizeMax) : this.bytes;
+    const reader = new VarintReader(bufferOf(other.bytes), Header.size);
+    const [source, target] = [viewOf(other.bytes), viewOf(bytes)];
+    while (reader.at < other.size) {
+      const end = reader.next() + reader.at;
+      const attributes = other.bytes[reader.at++];
+      const timeDelta = reader.next() + other.baseTimestamp - this.baseTimestamp;
+      reader.next();
+      let at = writeVarint(bytes, this.size, 1 + varintSize(timeDelta) + varintSize(this.count) + end - reader.at);
+      bytes[at++] = attributes;
+      at = writeVarint(bytes, writeVarint(bytes, at, timeDelta), this.count++);
+      this.size = copyWords(source, reader.at, end, target, at);
+      reader.at = end;
+    }
+    this.maxTimestamp = Math.max(this.maxTimestamp, other.maxTimestamp);
+    return true;
   }
 
   #grow(needed: number, sizeMax: number): Buffer {

@@ -1,14 +1,15 @@
 import { rowRange } from '../../../types/batch.js';
+import { bufferOf } from '../../../types/bytes.js';
 import { type BytesColumn, columnOf } from '../../../types/column.js';
 import { BYTES } from '../../../types/data-type.js';
 import { type BatchConfig, DEFAULT_BATCHING, partitionName, type TopicPartition } from '../client/config.js';
 import { returnBuffer } from './buffers.js';
-import { encodeHeaders, type Messages, OpenBatch } from './encode.js';
-import type { RecordHeader } from './layout.js';
+import { encodeHeaders, type Messages, OpenBatch, type UnsealedBatch } from './encode.js';
+import { Header, type RecordHeader } from './layout.js';
 
-export interface PartitionBatches extends TopicPartition {
+export interface PartitionBatches<Batch = OpenBatch> extends TopicPartition {
   readonly config: BatchConfig;
-  readonly batches: OpenBatch[];
+  readonly batches: Batch[];
 }
 
 export interface SingleRecord {
@@ -52,6 +53,23 @@ export class Outbox {
         : undefined,
     };
     this.add(target, messages, rowRange(0, records.length), config);
+  }
+
+  /**
+   * Takes ownership of another outbox's batches. Small ones are merged, since a request holds one batch of a partition,
+   * and so each costs a round trip.
+   */
+  absorb(partitions: readonly PartitionBatches<UnsealedBatch>[]): void {
+    for (const { topic, partition, config, batches } of partitions) {
+      const name = partitionName({ topic, partition });
+      const waiting = this.#partitions.get(name) ?? { topic, partition, config, batches: [] };
+      this.#partitions.set(name, waiting);
+      for (const batch of batches) {
+        this.bytes += batch.size - Header.size;
+        if (waiting.batches.at(-1)?.merge(batch, config.batchBytes)) returnBuffer(bufferOf(batch.bytes));
+        else waiting.batches.push(OpenBatch.from(batch));
+      }
+    }
   }
 
   partitions(): PartitionBatches[] {
