@@ -1,7 +1,8 @@
 import { type ReadRequest, type RejectedRecord, type SourceReader, unbufferedWriter } from '../connectors/connector.js';
+import type { PlanNode } from '../operators/node.js';
 import { Demand } from '../operators/operator.js';
 import { kafkaTableOf } from '../plan/kafka/application.js';
-import type { PlanNode, ScanNode, SinkNode } from '../plan/nodes.js';
+import type { ScanNode, SinkNode } from '../plan/nodes.js';
 import type { Plan } from '../plan/plan.js';
 import type { Mode } from '../plan/settings.js';
 import { memoryStorage } from '../state/storage.js';

@@ -1,9 +1,9 @@
-import type { Environment } from '../expr/expression.js';
 import type { MemoryBudget } from '../state/memory/budget.js';
 import type { Storage } from '../state/storage.js';
 import type { Batch } from '../types/batch.js';
 import type { AsofError } from '../types/errors.js';
 import type { RowPlace } from '../types/provenance.js';
+import type { OperatorEnvironment } from './environment.js';
 import type { Progress } from './progress.js';
 
 /** How much an operator wants more rows on one of its inputs. The scheduler reads the most wanted source first. */
@@ -89,7 +89,7 @@ export interface OperatorContext {
   readonly lacksNullKeys?: boolean;
   /** In batch mode no watermark moves, and nothing is pruned. */
   readonly streaming: boolean;
-  readonly env: Environment;
+  readonly env: OperatorEnvironment;
   readonly storage: Storage;
   /** What grows with the input is counted here, and spills past it, whether or not the storage has a back end. */
   readonly memory: MemoryBudget;

@@ -1,8 +1,9 @@
 import { compileExpression, compilePredicate } from '../expr/compile.js';
 import type { Environment, Expr } from '../expr/expression.js';
 import { type Batch, keepRows, withColumns } from '../types/batch.js';
-import { type Layout, narrowing } from './layout.js';
-import type { Operator, Output } from './operator.js';
+import { type Layout, type NamedColumn, narrowing } from './layout.js';
+import type { Operator, OperatorContext, Output } from './operator.js';
+import { FailingRows } from './rows/failing-rows.js';
 
 /** An operator that turns each batch into another and keeps nothing. */
 export function mapBatches(output: Output, step: (batch: Batch) => Batch): Operator {
@@ -11,6 +12,16 @@ export function mapBatches(output: Output, step: (batch: Batch) => Batch): Opera
     push: (_, batch) => output.push(step(batch)),
     advance: (_, progress) => output.advance(progress),
   };
+}
+
+/** As {@link mapBatches}, and sets aside the rows of `input` for which the step fails. */
+export function mapRows(
+  { output, context }: { readonly output: Output; readonly context: OperatorContext },
+  input: readonly NamedColumn[],
+  step: (batch: Batch) => Batch,
+): Operator {
+  const failing = new FailingRows(context, input);
+  return mapBatches(output, (batch) => failing.attempt(batch, step));
 }
 
 export function projection(exprs: readonly Expr[], input: Layout, env: Environment): (batch: Batch) => Batch {

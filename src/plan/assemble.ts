@@ -1,4 +1,6 @@
 import { overwrittenInput } from '../connectors/filesystem/connector.js';
+import type { PlanNode } from '../operators/node.js';
+import { passed, project } from '../operators/project/node.js';
 import type { Insert, Query } from '../sql/ast.js';
 import type { Field } from '../types/data-type.js';
 import { scriptError, type Span } from '../types/errors.js';
@@ -11,12 +13,12 @@ import { unionOf } from './bind/union.js';
 import { rowsForPrint, rowsForTable } from './bind/updating.js';
 import { type Pending, type Table, tableNamed } from './catalog/definitions.js';
 import { scalarsOf, type UserFunctions } from './catalog/functions.js';
-import { passed, project } from './columns.js';
 import { writtenTerms } from './bind/correlation.js';
+import { aggregatesOf } from './catalog/user-aggregate.js';
 import type { Variables } from './catalog/variables.js';
 import { growthWarnings } from './growth.js';
 import { flowsThroughKafka } from './kafka/application.js';
-import type { PlanNode, SinkNode } from './nodes.js';
+import type { SinkNode } from './nodes.js';
 import type { Plan } from './plan.js';
 import { withCaptures } from './rewrite/captures.js';
 import { combineWindows } from './rewrite/combine-windows.js';
@@ -99,6 +101,8 @@ export function assemblePlan(work: Work): Plan {
     sinks: combineWindows(shareProcessors(mergeProjections(pruned)), binder.columns),
     settings,
     functions: scalarsOf(work.functions, settings.timeZone),
+    aggregates: aggregatesOf(work.functions, settings.timeZone),
+    processors: binder.processors,
     conditionVariables: work.variables.within(
       [...binder.conditions].flatMap(writtenTerms).flatMap(({ span }) => span ?? []),
     ),

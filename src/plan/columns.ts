@@ -1,7 +1,7 @@
-import { type CallExpr, columnExpr, type Expr } from '../expr/expression.js';
+import type { CallExpr, Expr } from '../expr/expression.js';
+import type { PlanColumn } from '../operators/node.js';
 import { type DataType, isMoment, isTimestamp } from '../types/data-type.js';
 import { scriptError } from '../types/errors.js';
-import type { PlanColumn, PlanNode, ProjectNode } from './nodes.js';
 
 /** Views that each use the one before twice double at every step; this stops them early. */
 const COLUMNS_MAX = 50_000;
@@ -20,36 +20,9 @@ export class ColumnMaker {
   }
 }
 
-/** A column of a projection, with what computes it. */
-export interface Computed {
-  readonly column: PlanColumn;
-  readonly expr: Expr;
-}
-
-export function passed(column: PlanColumn): Computed {
-  return { column, expr: columnExpr(column) };
-}
-
 /** The column where no watermark speaks of it. */
 export function untimed(column: PlanColumn): PlanColumn {
   return { ...column, eventTime: undefined, window: undefined };
-}
-
-export function isPassed({ column, expr }: Computed): boolean {
-  return expr.kind === 'column' && expr.id === column.id;
-}
-
-export function project(input: PlanNode, columns: readonly Computed[]): ProjectNode {
-  return {
-    kind: 'project',
-    input,
-    exprs: columns.map(({ expr }) => expr),
-    output: columns.map(({ column }) => column),
-  };
-}
-
-export function computedOf({ output, exprs }: ProjectNode): Computed[] {
-  return output.map((column, index) => ({ column, expr: exprs[index] }));
 }
 
 export function columnWithId(columns: readonly PlanColumn[], id: number): PlanColumn | undefined {

@@ -1,14 +1,16 @@
 import { columnExpr, type Expr } from '../expr/expression.js';
+import { unmarked } from '../expr/key-marks.js';
 import { formatExpression } from '../expr/print.js';
+import type { PlanColumn, PlanNode } from '../operators/node.js';
+import { computedOf, isPassed, passed, project } from '../operators/project/node.js';
+import type { DimensionNode, TemporalJoinNode } from '../operators/temporal-join/node.js';
 import { type DataType, formatType } from '../types/data-type.js';
 import { roughMsOf } from '../types/duration.js';
-import { computedOf, isPassed, passed, project } from './columns.js';
 import { describeAggregate, describeChanges, describeWindow } from './explain/aggregates.js';
 import { describeOver, describeRegularJoin, describeSort, describeTopN } from './explain/joins-and-order.js';
 import { type Description, keepsOf } from './explain/words.js';
 import { explainApplication } from './kafka/explain.js';
 import { counted } from './names.js';
-import type { DimensionNode, PlanColumn, PlanNode, TemporalJoinNode } from './nodes.js';
 import type { Plan } from './plan.js';
 import { allNodes, type ByKind, dispatch, inputsOf } from './tree.js';
 
@@ -201,6 +203,12 @@ const DESCRIBE: ByKind<Printer, Outline> = {
   limit: ({ count, offset }) => ({
     title: `Limit: ${count === Infinity ? 'all' : count}${offset > 0 ? `, after ${offset}` : ''}`,
   }),
+  exchange({ name, distribution }, printer) {
+    const to = distribution.kind === 'single' ? 'to one task' : 'to any task';
+    return {
+      title: `Exchange ${name}: ${distribution.kind === 'hash' ? `by ${printer.exprs(distribution.keys.map(unmarked))}` : to}`,
+    };
+  },
   'temporal-join': describeJoin,
   window: describeWindow,
   aggregate: describeAggregate,

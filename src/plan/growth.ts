@@ -1,6 +1,7 @@
 import { formatExpression } from '../expr/print.js';
+import type { PlanNode } from '../operators/node.js';
 import { memoryMsOf } from '../operators/order/over-rules.js';
-import type { PlanNode, SinkNode } from './nodes.js';
+import type { SinkNode } from './nodes.js';
 import { allNodes, isBounded, isUpdating, type NodeOf, tableOf } from './tree.js';
 
 const EXPIRE = "SET 'table.exec.state.ttl' = '7 d'";

@@ -1,4 +1,5 @@
-import type { PlanNode, ScanNode } from './nodes.js';
+import type { PlanNode } from '../operators/node.js';
+import type { ScanNode } from './nodes.js';
 
 /** The nodes whose rows flow into this one. A join's dimension is not among them: it is looked up, and may be shared. */
 export function inputsOf(node: PlanNode): readonly PlanNode[] {
@@ -38,7 +39,7 @@ export function tableOf(node: PlanNode): string {
   return [...new Set(sourcesOf(node).map(({ table }) => table))].join(', ') || 'VALUES';
 }
 
-const ROW_BY_ROW = new Set<PlanNode['kind']>(['project', 'filter', 'unnest', 'union', 'temporal-join']);
+const ROW_BY_ROW = new Set<PlanNode['kind']>(['project', 'filter', 'unnest', 'union', 'temporal-join', 'exchange']);
 
 /** Whether each of the node's rows comes of one row of its input, and keeps that row's kind. */
 export function goesRowByRow(node: PlanNode): boolean {
@@ -71,9 +72,9 @@ export type NodeOf<K extends PlanNode['kind']> = Extract<PlanNode, { kind: K }>;
 
 /** One function for each kind of node, so that a new kind does not compile until every pass knows it. */
 export type ByKind<Context, Result> = {
-  readonly [K in PlanNode['kind']]: (node: NodeOf<K>, context: Context) => Result;
-};
+  readonly [K in Exclude<PlanNode['kind'], 'exchange'>]: (node: NodeOf<K>, context: Context) => Result;
+} & { readonly exchange?: (node: NodeOf<'exchange'>, context: Context) => Result };
 
 export function dispatch<Context, Result>(table: ByKind<Context, Result>, node: PlanNode, context: Context): Result {
-  return (table[node.kind] as (node: PlanNode, context: Context) => Result)(node, context);
+  return (table[node.kind] as (node: PlanNode, context: Context) => Result)?.(node, context);
 }

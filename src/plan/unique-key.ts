@@ -1,7 +1,8 @@
 import type { Expr } from '../expr/expression.js';
+import type { PlanColumn, PlanNode } from '../operators/node.js';
+import { computedOf } from '../operators/project/node.js';
 import type { Planning } from './bind/binder.js';
-import { computedOf } from './columns.js';
-import type { PlanColumn, PlanNode, ScanNode } from './nodes.js';
+import type { ScanNode } from './nodes.js';
 
 /** The ids of columns in which no two of the node's rows ever agree, if such are known. */
 export function uniqueKeyOf(node: PlanNode, planning: Planning): readonly number[] | undefined {

@@ -1,11 +1,13 @@
+import type { PlanNode } from '../operators/node.js';
 import { Demand, type FailedRow, type Operator, type OperatorContext, type Output } from '../operators/operator.js';
 import { NO_PROGRESS, type Progress, sameProgress } from '../operators/progress.js';
 import { Screen, screenedContext } from '../operators/rows/screen.js';
 import { Dimension } from '../operators/temporal-join/dimension.js';
-import type { DimensionNode, PlanNode, SinkNode } from '../plan/nodes.js';
+import type { DimensionNode } from '../operators/temporal-join/node.js';
+import type { SinkNode } from '../plan/nodes.js';
+import { definitionOf } from '../plan/operators.js';
 import type { Batch } from '../types/batch.js';
 import { assert } from '../types/errors.js';
-import { isBlockStep } from './create-block-operator.js';
 import { createOperator, type SourceNode, type StepNode, upstreamOf } from './create-operator.js';
 import { type NamedNode, stateNamesOf } from './state-names.js';
 
@@ -191,7 +193,7 @@ export class Dataflow {
   #create(node: StepNode | SinkNode): { operator: Operator; screens: Screen[] } {
     const name = this.nameOf(node);
     const context = this.contextOf(node);
-    const inputs = node.kind === 'sink' || isBlockStep(node) ? [] : (upstreamOf(node) as PlanNode[]);
+    const inputs = node.kind === 'sink' || definitionOf(node).handlesFailedRows ? [] : (upstreamOf(node) as PlanNode[]);
     const screens = inputs.map(({ output }) => new Screen(context, output));
     const operator =
       node.kind === 'sink'

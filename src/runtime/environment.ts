@@ -1,12 +1,13 @@
-import type { Environment } from '../expr/expression.js';
+import type { OperatorEnvironment } from '../operators/environment.js';
 import type { Plan } from '../plan/plan.js';
 import type { Settings } from '../plan/settings.js';
 import type { DataType } from '../types/data-type.js';
 import { timeZoneNamed, UTC } from '../types/time-zone.js';
 
 /** What the expressions of a plan are evaluated in. */
-export function environmentOf({ settings, functions }: Plan, now: () => number = Date.now): Environment {
-  return { timeZone: settings.timeZone, functions, now };
+export function environmentOf(plan: Plan, now: () => number = Date.now): OperatorEnvironment {
+  const { settings, functions, aggregates, processors } = plan;
+  return { timeZone: settings.timeZone, functions, aggregates, processors, now };
 }
 
 /** The greatest time of this type that would move the watermark of an endless source now. */

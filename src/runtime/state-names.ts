@@ -1,4 +1,5 @@
-import type { DimensionNode, SinkNode } from '../plan/nodes.js';
+import type { DimensionNode } from '../operators/temporal-join/node.js';
+import type { SinkNode } from '../plan/nodes.js';
 import { type SourceNode, type StepNode, upstreamOf } from './create-operator.js';
 
 export type NamedNode = SourceNode | StepNode | SinkNode;

@@ -4,7 +4,7 @@ import { evaluateConstant } from '../expr/compile.js';
 import type { Environment } from '../expr/expression.js';
 import { formatExpression } from '../expr/print.js';
 import { checksum } from '../formats/binary/checksum.js';
-import type { ValuesNode } from '../plan/nodes.js';
+import type { ValuesNode } from '../operators/values/node.js';
 import { batchFromRows } from '../types/batch.js';
 
 const HANDED_OUT = 'rows';

@@ -1,8 +1,9 @@
 import { FileConnector } from '../connectors/filesystem/connector.js';
+import type { TemporalJoinNode } from '../operators/temporal-join/node.js';
 import { TemporalJoin } from '../operators/temporal-join/temporal-join.js';
 import { kafkaTableOf } from '../plan/kafka/application.js';
 import { Exchange } from '../plan/kafka/exchange.js';
-import type { ScanNode, TemporalJoinNode } from '../plan/nodes.js';
+import type { ScanNode } from '../plan/nodes.js';
 import { sourcesOf } from '../plan/tree.js';
 import { isNumeric } from '../types/data-type.js';
 import type { Feed } from './feed.js';

@@ -1,8 +1,8 @@
 import { MemoryConnector } from '../../src/connectors/memory/table.js';
 import { columnIdsOf } from '../../src/expr/expression.js';
+import type { PlanNode } from '../../src/operators/node.js';
 import { Catalog, type CatalogOptions, type PlanOptions } from '../../src/plan/catalog.js';
 import { explainPlan } from '../../src/plan/explain.js';
-import type { PlanNode } from '../../src/plan/nodes.js';
 import type { Plan } from '../../src/plan/plan.js';
 import { allNodes, inputsOf, type NodeOf } from '../../src/plan/tree.js';
 import { parseScript } from '../../src/sql/parse.js';

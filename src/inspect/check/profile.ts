@@ -1,6 +1,8 @@
 import { columnIdsOf, type Expr, sameExpression } from '../../expr/expression.js';
 import { layoutOf } from '../../operators/layout.js';
-import type { DimensionNode, PlanNode, ScanNode, TemporalJoinNode } from '../../plan/nodes.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
+import type { ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import { sourcesOf } from '../../plan/tree.js';

@@ -3,7 +3,7 @@ import { layoutOf } from '../../operators/layout.js';
 import type { OperatorContext } from '../../operators/operator.js';
 import { Dimension } from '../../operators/temporal-join/dimension.js';
 import { keyFieldsOf, keyValuesOf } from '../../operators/temporal-join/keys.js';
-import type { DimensionNode } from '../../plan/nodes.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { toByteString } from '../../state/byte-string.js';
 import { MemoryBudget } from '../../state/memory/budget.js';
 import { memoryStorage } from '../../state/storage.js';

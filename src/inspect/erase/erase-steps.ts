@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { PlanNode } from '../../operators/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { explainStep } from '../../plan/explain.js';
-import type { DimensionNode, PlanNode } from '../../plan/nodes.js';
 import { ALL_KEYS } from '../../state/byte-string.js';
 import type { Storage } from '../../state/storage.js';
 import { mapNameOf, readDefinitions } from '../../state/stores/definition.js';

@@ -1,10 +1,12 @@
 // What each kind of step stores, as rows that can be looked at and removed. See docs/stored-format.md.
 import { compileExpression } from '../../expr/compile.js';
 import type { Environment, Expr } from '../../expr/expression.js';
+import type { AggregateNode } from '../../operators/aggregate/node.js';
 import { keyPartOf } from '../../operators/aggregate/publisher.js';
 import { packEntries, StoredSide } from '../../operators/join/stored-side.js';
 import { keptColumns, layoutOf, type NamedColumn, type Row } from '../../operators/layout.js';
 import { Memo } from '../../operators/memo.js';
+import type { PlanNode } from '../../operators/node.js';
 import { EntryCodec, type Ordering, partitionOf } from '../../operators/order/entries.js';
 import { readsOf } from '../../operators/order/over-rules.js';
 import { columnLabelsOf } from '../../operators/refit.js';
@@ -12,9 +14,8 @@ import { packTexts, unpackRows } from '../../operators/rows/byte-strings.js';
 import { JoinedEvents } from '../../operators/temporal-join/joined-events.js';
 import { keyValuesOf } from '../../operators/temporal-join/keys.js';
 import { resultColumnsOf } from '../../operators/temporal-join/matcher.js';
+import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import { waitingMapOf } from '../../operators/temporal-join/waiting-events.js';
-import type { AggregateNode } from '../../plan/nodes/aggregate.js';
-import type { DimensionNode, PlanNode, TemporalJoinNode } from '../../plan/nodes.js';
 import { type ByKind, dispatch } from '../../plan/tree.js';
 import { ALL_KEYS, type ByteString, prefixRange, toByteString, toBytes } from '../../state/byte-string.js';
 import type { KeyCodec } from '../../state/codecs/codec.js';
@@ -357,6 +358,7 @@ const HOLDINGS: ByKind<StepPlace, Holding[]> = {
   filter: () => [],
   unnest: () => [],
   union: () => [],
+  exchange: () => [],
   limit: () => [],
 };
 

@@ -4,9 +4,12 @@ import { unmarked } from '../../expr/key-marks.js';
 import type { AggregateCall } from '../../operators/aggregate/accumulator.js';
 import { exprsOf } from '../../operators/aggregate/aggregates.js';
 import type { NamedColumn } from '../../operators/layout.js';
+import type { PlanNode } from '../../operators/node.js';
 import { readsOf } from '../../operators/order/over-rules.js';
+import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
+import type { UnionNode } from '../../operators/union/node.js';
 import { Exchange } from '../../plan/kafka/exchange.js';
-import type { DimensionNode, PlanNode, ScanNode, TemporalJoinNode, UnionNode } from '../../plan/nodes.js';
+import type { ScanNode } from '../../plan/nodes.js';
 import { type ByKind, dispatch, sourcesOf } from '../../plan/tree.js';
 import { isNumeric } from '../../types/data-type.js';
 import { upstreamOf } from '../../runtime/create-operator.js';
@@ -151,6 +154,7 @@ export class Traces {
     values() {},
     filter() {},
     limit() {},
+    exchange() {},
     join() {},
     sort() {},
     'top-n'() {},

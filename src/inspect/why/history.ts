@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { formatLiteral } from '../../expr/print.js';
 import { timeValue } from '../../operators/temporal-join/match-facts.js';
-import type { DimensionNode } from '../../plan/nodes.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { type ByteString, toByteString, toBytes } from '../../state/byte-string.js';
 import { decodeRows } from '../../state/rows/row-codec.js';
 import type { Loss } from '../../state/versions/losses.js';

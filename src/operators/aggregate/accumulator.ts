@@ -12,7 +12,7 @@ export interface OrderKey {
 
 /** One use of an aggregate function, its arguments already cast to what it takes. */
 export interface AggregateCall {
-  readonly function: AggregateFunction;
+  readonly function: AggregateReference;
   readonly args: readonly Expr[];
   readonly type: DataType;
   readonly distinct: boolean;
@@ -24,13 +24,23 @@ export interface AggregateCall {
   readonly span?: Span;
 }
 
-export interface AggregateFunction {
+/** Names a function in a plan, with what planning needs to know of it. */
+export interface AggregateReference {
   readonly name: string;
-  readonly signature: string;
+  /** Set if the user wrote it. */
+  readonly external?: true;
   /** Whether the order of the rows matters. */
   readonly ordered?: boolean;
   /** What it does with NULL unless the call says. Absent if it always skips NULL. */
   readonly nulls?: 'ignore' | 'respect';
+}
+
+export function referenceTo({ name, external, ordered, nulls }: AggregateFunction): AggregateReference {
+  return { name, external, ordered, nulls };
+}
+
+export interface AggregateFunction extends AggregateReference {
+  readonly signature: string;
   /** Whether its accumulator sees to DISTINCT itself. */
   readonly handlesDistinct?: boolean;
   /** Casts the arguments and gives the type. Undefined if they do not fit. */

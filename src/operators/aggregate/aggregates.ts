@@ -4,11 +4,13 @@ import { Fault } from '../../expr/fault.js';
 import { formatExpression } from '../../expr/print.js';
 import { type Batch, takesBack } from '../../types/batch.js';
 import type { NumberColumn } from '../../types/column.js';
-import { AsofError, atSpan } from '../../types/errors.js';
+import { AsofError, assert, atSpan } from '../../types/errors.js';
 import type { Value } from '../../types/value.js';
+import type { OperatorEnvironment } from '../environment.js';
 import type { Layout } from '../layout.js';
 import type { Accumulator, AggregateCall, CallRows, OrderKey, Sign, SlotStates } from './accumulator.js';
 import { distinctly } from './functions/distinct.js';
+import { AGGREGATES } from './functions/table.js';
 
 /** A batch as each of the calls sees it. */
 export type AggregateInput = readonly CallRows[];
@@ -20,12 +22,14 @@ export class Aggregates implements SlotStates {
   readonly #accumulators: readonly Accumulator[];
 
   /** Only with `retracts` may a row be taken back. Call `grow` before using a slot. */
-  constructor(calls: readonly AggregateCall[], input: Layout, env: Environment, retracts: boolean) {
+  constructor(calls: readonly AggregateCall[], input: Layout, env: OperatorEnvironment, retracts: boolean) {
     this.#calls = calls;
     this.#readers = calls.map((call) => readerOf(call, input, env));
     this.#accumulators = calls.map((call) => {
-      const accumulator = call.function.accumulator(call, retracts);
-      return call.distinct && !call.function.handlesDistinct ? distinctly(call, accumulator) : accumulator;
+      const definition = (call.function.external ? env.aggregates : AGGREGATES)?.get(call.function.name);
+      assert(definition !== undefined, 'an aggregate is created away from the thread that has its code');
+      const accumulator = definition.accumulator(call, retracts);
+      return call.distinct && !definition.handlesDistinct ? distinctly(call, accumulator) : accumulator;
     });
   }
 

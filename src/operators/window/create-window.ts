@@ -1,7 +1,7 @@
 import { call } from '../../expr/call.js';
 import { columnExpr, type Expr, literal } from '../../expr/expression.js';
 import { BOOLEAN } from '../../types/data-type.js';
-import type { AggregateCall } from '../aggregate/accumulator.js';
+import { type AggregateCall, referenceTo } from '../aggregate/accumulator.js';
 import { ARRAY_AGG } from '../aggregate/functions/table.js';
 import { GroupAggregate } from '../aggregate/group-aggregate.js';
 import type { GroupLimits } from '../aggregate/group-table.js';
@@ -52,7 +52,7 @@ function sessionRows({ output, context, name }: Place, spec: WindowFunction, inp
   const carried = input.filter(({ id }) => spec.output.some((column) => column.id === id));
   const row: Expr = call('ROW', [...carried.map(columnExpr), literal(true, BOOLEAN)]);
   const gather: AggregateCall = {
-    function: ARRAY_AGG,
+    function: referenceTo(ARRAY_AGG),
     args: [row],
     type: { kind: 'array', element: row.type },
     distinct: false,

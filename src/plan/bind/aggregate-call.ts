@@ -1,6 +1,6 @@
 import { call } from '../../expr/call.js';
 import { type Expr, literal } from '../../expr/expression.js';
-import type { AggregateCall, AggregateFunction } from '../../operators/aggregate/accumulator.js';
+import { type AggregateCall, type AggregateFunction, referenceTo } from '../../operators/aggregate/accumulator.js';
 import { AGGREGATES } from '../../operators/aggregate/functions/table.js';
 import type { Call, Expression } from '../../sql/ast.js';
 import { formatType } from '../../types/data-type.js';
@@ -43,7 +43,7 @@ export function bindAggregateCall(
     filter && arg.kind === 'call' ? call('CASE', [filter, arg, literal(null, arg.type)], span) : arg;
   const order = (node.orderBy ?? []).map((item) => orderKeyOf(item, guarded(bind(item.expression))));
   return {
-    function: definition,
+    function: referenceTo(definition),
     args: bound.args.map(guarded),
     type: bound.type,
     distinct,
@@ -59,7 +59,7 @@ export function builtInAggregate(name: string, args: readonly Expr[], span?: Spa
   const definition = AGGREGATES.get(name);
   const bound = definition?.bind(args, span);
   assert(definition !== undefined && bound !== undefined, `${name} does not take these arguments`);
-  return { function: definition, ...bound, distinct: false, order: [], keepsNulls: false, span };
+  return { function: referenceTo(definition), ...bound, distinct: false, order: [], keepsNulls: false, span };
 }
 
 type Found = readonly [Call, (bind: (expression: Expression) => Expr) => AggregateCall];

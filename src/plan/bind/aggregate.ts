@@ -2,11 +2,14 @@ import { columnExpr, columnIdsOf, type Expr, sameExpression } from '../../expr/e
 import { asGroupKey } from '../../expr/key-marks.js';
 import type { AggregateCall } from '../../operators/aggregate/accumulator.js';
 import { exprsOf } from '../../operators/aggregate/aggregates.js';
+import { groupLimitsOf } from '../../operators/aggregate/limits.js';
+import type { AggregateNode } from '../../operators/aggregate/node.js';
 import { type GroupWindow, madeColumnsOf } from '../../operators/aggregate/spec.js';
-import { columnWithId, computedOf, passed, project } from '../columns.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { computedOf, passed, project } from '../../operators/project/node.js';
+import type { WindowNode } from '../../operators/window/node.js';
+import { columnWithId } from '../columns.js';
 import { withUniqueNames } from '../names.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
-import { type AggregateNode, groupLimitsOf, type WindowNode } from '../nodes/aggregate.js';
 import { withPosition, withSplitRank } from '../rewrite/hidden-columns.js';
 import { correctionMsOf, flowInto, isBounded, isUpdating, tableOf } from '../tree.js';
 import type { Bound, Planning } from './binder.js';

@@ -1,9 +1,9 @@
 import { columnIdsOf, type Expr } from '../../expr/expression.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { MatchRules } from '../../operators/temporal-join/rules.js';
 import type { Join } from '../../sql/ast.js';
 import { formatType, isMoment, isNumeric } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
-import type { PlanNode } from '../nodes.js';
 import type { Binder, From } from './binder.js';
 import { allOf } from './conditions.js';
 import { joinDimension } from './dimension.js';

@@ -37,6 +37,7 @@ export function createBinder(definitions: Definitions, settings: Settings, funct
     warnings: new Set(),
     conditions: new Set(),
     tables: new Map(),
+    processors: [],
     call(call, bind) {
       const own = functions.get(call.name.text.toUpperCase());
       return own?.methods.evaluate ? bindScalarCall(call, own, bind) : refuseAggregate(call, own !== undefined);
@@ -61,6 +62,7 @@ class ScriptBinder implements Binder {
   readonly warnings: Binder['warnings'];
   readonly conditions: Binder['conditions'];
   readonly tables: Binder['tables'];
+  readonly processors: Binder['processors'];
   readonly call: Binder['call'];
   readonly functions: Binder['functions'];
   readonly definitions: Definitions;
@@ -71,6 +73,7 @@ class ScriptBinder implements Binder {
     this.call = (call, bind) => place.planning.call(call, bind);
     this.conditions = place.planning.conditions;
     this.functions = place.planning.functions;
+    this.processors = place.planning.processors;
     this.definitions = place.definitions;
     this.#place = place;
   }

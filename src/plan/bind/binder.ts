@@ -1,11 +1,13 @@
 import type { Connector } from '../../connectors/connector.js';
 import { columnExpr, type Expr } from '../../expr/expression.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import type { Program } from '../../operators/process/program.js';
+import type { Computed } from '../../operators/project/node.js';
 import type { Call, CommonTable, Expression, Name, Query, Relation } from '../../sql/ast.js';
 import { type AsofError, type Span, scriptError } from '../../types/errors.js';
 import type { Definitions, Table } from '../catalog/definitions.js';
-import { type ColumnMaker, type Computed, columnWithId, eventTimeOf, isProcessingTime } from '../columns.js';
+import { type ColumnMaker, columnWithId, eventTimeOf, isProcessingTime } from '../columns.js';
 import { counted, refuseRepeats } from '../names.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
 import type { Settings } from '../settings.js';
 import type { Scope } from './scope.js';
 import type { UserFunctions } from '../catalog/functions.js';
@@ -20,6 +22,8 @@ export interface Planning {
   readonly conditions: Set<Expression>;
   /** The table behind each scan. */
   readonly tables: Map<Connector, Table>;
+  /** The code of each processor that has been bound. */
+  readonly processors: Program[];
   /** Binds or refuses a call that is not of a built-in scalar function; leaves the others. */
   call(call: Call, bind: (argument: Expression) => Expr): Expr | undefined;
 }

@@ -1,6 +1,6 @@
 import { call } from '../../expr/call.js';
 import { conjunctsOf, type Expr } from '../../expr/expression.js';
-import type { PlanNode } from '../nodes.js';
+import type { PlanNode } from '../../operators/node.js';
 
 /** All the terms that are given, or undefined if none is. */
 export function allOf(terms: readonly (Expr | undefined)[]): Expr | undefined {

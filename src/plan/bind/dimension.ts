@@ -1,12 +1,15 @@
 import { IterableConnector } from '../../connectors/memory/iterable.js';
 import { columnExpr, type Expr, replaceColumns } from '../../expr/expression.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { passed, project } from '../../operators/project/node.js';
 import { MATCH_FACTS } from '../../operators/temporal-join/match-facts.js';
+import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import type { DimensionRules, MatchRules } from '../../operators/temporal-join/rules.js';
 import type { Join } from '../../sql/ast.js';
 import { BOOLEAN, isMoment, STRING } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
-import { eventTimeOf, localEventTimeOf, passed, project } from '../columns.js';
-import type { DimensionNode, PlanColumn, PlanNode, ScanNode, TemporalJoinNode } from '../nodes.js';
+import { eventTimeOf, localEventTimeOf } from '../columns.js';
+import type { ScanNode } from '../nodes.js';
 import { withSplitRank } from '../rewrite/hidden-columns.js';
 import { isReadFirst, withBranchesReadFirst } from '../rewrite/read-first.js';
 import { correctionMsOf, isBounded, isUpdating, sourcesOf } from '../tree.js';

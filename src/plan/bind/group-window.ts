@@ -1,9 +1,9 @@
 // Flink's older spelling of a window: `GROUP BY TUMBLE(ts, size)`, with `TUMBLE_START(ts, size)` and its like.
 
 import { columnExpr, type Expr, sameExpression } from '../../expr/expression.js';
+import { passed, project } from '../../operators/project/node.js';
 import type { Call, Expression, Select } from '../../sql/ast.js';
 import { scriptError } from '../../types/errors.js';
-import { passed, project } from '../columns.js';
 import { type Binder, computeAll, type From } from './binder.js';
 import { walk } from './walk.js';
 import { isWindowFunction, shapeOfGroupWindow, windowOf } from './window-function.js';

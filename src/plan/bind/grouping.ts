@@ -114,7 +114,7 @@ function isSameCall(a: AggregateCall, b: AggregateCall): boolean {
     [distinct, keepsNulls, args.length, ...order.flatMap((key) => [key.descending, key.nullsFirst])].join();
   const [left, right] = [exprsOf(a), exprsOf(b)];
   return (
-    a.function === b.function &&
+    a.function.name === b.function.name &&
     traitsOf(a) === traitsOf(b) &&
     left.length === right.length &&
     left.every((expr, index) => sameExpression(expr, right[index]))

@@ -1,15 +1,15 @@
 import { call } from '../../expr/call.js';
 import { canAssign, castTo } from '../../expr/coercion.js';
 import { columnExpr, type Expr, literal } from '../../expr/expression.js';
+import type { PlanNode } from '../../operators/node.js';
+import { project } from '../../operators/project/node.js';
 import type { Insert } from '../../sql/ast.js';
 import { rowAt } from '../../types/batch.js';
 import { formatType, STRING } from '../../types/data-type.js';
 import { scriptError, type Span } from '../../types/errors.js';
 import type { Value } from '../../types/value.js';
 import type { Table, TableColumn } from '../catalog/definitions.js';
-import { project } from '../columns.js';
 import { columnsNamed, counted, namesOf } from '../names.js';
-import type { PlanNode } from '../nodes.js';
 import { publishedAs } from './aggregate.js';
 import { type Binder, computeAll } from './binder.js';
 import { Scope } from './scope.js';

@@ -1,10 +1,10 @@
 import { call } from '../../expr/call.js';
 import { columnExpr, columnIdsOf, type Expr } from '../../expr/expression.js';
+import type { PlanColumn } from '../../operators/node.js';
 import type { MatchRules } from '../../operators/temporal-join/rules.js';
 import type { Expression, Join, Name } from '../../sql/ast.js';
 import { scriptError, type Span } from '../../types/errors.js';
 import { columnsNamed, findNamed } from '../names.js';
-import type { PlanColumn } from '../nodes.js';
 import type { Binder, From } from './binder.js';
 import type { Scope } from './scope.js';
 

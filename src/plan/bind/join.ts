@@ -1,7 +1,7 @@
 import { call } from '../../expr/call.js';
 import { conjunctsOf, columnExpr } from '../../expr/expression.js';
+import { passed, project } from '../../operators/project/node.js';
 import type { Join } from '../../sql/ast.js';
-import { passed, project } from '../columns.js';
 import { columnsNamed } from '../names.js';
 import { type Binder, compute, type From } from './binder.js';
 import { joinOf } from './join-plan.js';

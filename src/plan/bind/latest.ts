@@ -1,10 +1,11 @@
 import { call } from '../../expr/call.js';
 import { columnExpr, columnIdsOf, type Expr, literal } from '../../expr/expression.js';
+import type { PlanNode } from '../../operators/node.js';
+import { passed, project } from '../../operators/project/node.js';
 import type { OrderItem } from '../../sql/ast.js';
 import { BIGINT, formatType, isMoment } from '../../types/data-type.js';
 import { scriptError, type Span } from '../../types/errors.js';
-import { isProcessingTime, passed, project, untimed } from '../columns.js';
-import type { PlanNode } from '../nodes.js';
+import { isProcessingTime, untimed } from '../columns.js';
 import { isBounded, isUpdating } from '../tree.js';
 import type { Bound, Planning, Versions } from './binder.js';
 import { overOf, type OverWindow } from './over-plan.js';

@@ -1,10 +1,11 @@
 import { columnExpr, type Expr } from '../../expr/expression.js';
 import type { OrderKey } from '../../operators/aggregate/accumulator.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { computedOf } from '../../operators/project/node.js';
 import type { Expression, ExpressionItem, OrderedQuery, Query, Select } from '../../sql/ast.js';
 import { scriptError } from '../../types/errors.js';
-import { columnWithId, computedOf, isProcessingTime } from '../columns.js';
+import { columnWithId, isProcessingTime } from '../columns.js';
 import { counted, matching } from '../names.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
 import { isBounded, tableOf } from '../tree.js';
 import { aggregateNamed } from './aggregate-call.js';
 import type { Binder, Bound } from './binder.js';

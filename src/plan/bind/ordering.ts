@@ -1,9 +1,9 @@
 import { columnExpr, type Expr } from '../../expr/expression.js';
 import type { OrderKey } from '../../operators/aggregate/accumulator.js';
+import type { PlanNode } from '../../operators/node.js';
 import { distanceToEndMs, type Due } from '../../operators/rows/due.js';
 import type { OrderItem } from '../../sql/ast.js';
 import { columnWithId, eventTimeOf } from '../columns.js';
-import type { PlanNode } from '../nodes.js';
 import { withPosition, withSplitRank } from '../rewrite/hidden-columns.js';
 import { isUpdating, tableOf } from '../tree.js';
 import type { Planning } from './binder.js';

@@ -1,11 +1,11 @@
 import type { Expr } from '../../expr/expression.js';
 import type { OrderKey } from '../../operators/aggregate/accumulator.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
 import { type Frame, looksAhead, type OverCall } from '../../operators/order/over-rules.js';
 import type { SortRules } from '../../operators/order/sort.js';
 import { isMoment } from '../../types/data-type.js';
 import { type AsofError, scriptError, type Span } from '../../types/errors.js';
 import { isProcessingTime, untimed } from '../columns.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
 import { isBounded, isUpdating, tableOf } from '../tree.js';
 import type { Planning } from './binder.js';
 import { orderCure, orderDueOf, windowDueOf, withSourceOrder } from './ordering.js';

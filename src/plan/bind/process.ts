@@ -1,12 +1,12 @@
 import { castTo, commonType } from '../../expr/coercion.js';
 import { columnExpr, type Expr } from '../../expr/expression.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import type { ProcessNode } from '../../operators/process/node.js';
 import { type DataType, formatType } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
 import type { ProcessorDefinition } from '../catalog/processor.js';
 import { checkTimes, timed } from '../catalog/timing.js';
 import { columnNamed, counted } from '../names.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
-import type { ProcessNode } from '../nodes/process.js';
 import { isUpdating, sourcesOf } from '../tree.js';
 import type { Binder, Bound } from './binder.js';
 import { versionsOf } from './scan.js';
@@ -35,9 +35,11 @@ export function bindProcessor(definition: ProcessorDefinition, outer: Binder): B
     index === outputTime?.index ? { ...column, eventTime: { delayMs: inputDelayMs + outputTime.delayMs } } : column,
   );
   const keys = bindKeys(definition, ports);
+  const { processors } = binder;
+  if (!processors.includes(program)) processors.push(program);
   const node: ProcessNode = {
     kind: 'process',
-    program,
+    program: { name: program.name, index: processors.indexOf(program) },
     inputs: inputs.map((input) => input.node),
     ports,
     keys,

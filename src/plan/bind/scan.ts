@@ -1,10 +1,11 @@
 import { castTo } from '../../expr/coercion.js';
 import { columnExpr, type Expr } from '../../expr/expression.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { type Computed, project } from '../../operators/project/node.js';
 import { assert, scriptError } from '../../types/errors.js';
 import type { Table } from '../catalog/definitions.js';
-import { type Computed, project } from '../columns.js';
 import { findNamed } from '../names.js';
-import type { PlanColumn, PlanNode, ScanNode } from '../nodes.js';
+import type { ScanNode } from '../nodes.js';
 import { type Binder, type Bound, computeAll, type Versions } from './binder.js';
 import { bindInsert } from './insert.js';
 import { Scope } from './scope.js';

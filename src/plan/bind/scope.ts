@@ -1,13 +1,14 @@
 import { bindExpression } from '../../expr/bind.js';
 import { castTo } from '../../expr/coercion.js';
 import { columnExpr, type Expr, replaceColumns } from '../../expr/expression.js';
+import type { PlanColumn } from '../../operators/node.js';
 import { MATCH_FACTS } from '../../operators/temporal-join/match-facts.js';
+import type { TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import type { Alias, Call, Expression, Name, StarItem } from '../../sql/ast.js';
 import { BOOLEAN, formatType } from '../../types/data-type.js';
 import { type AsofError, scriptError } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
 import { findNamed, matching, namesOf, noColumn } from '../names.js';
-import type { PlanColumn, TemporalJoinNode } from '../nodes.js';
 import { type Bound, type From, type Planning, renamed } from './binder.js';
 
 /** One table, view or subquery of a `FROM` clause. */

@@ -1,8 +1,8 @@
 import type { Expr } from '../../expr/expression.js';
+import { project } from '../../operators/project/node.js';
 import type { ExpressionItem, Select } from '../../sql/ast.js';
 import { scriptError } from '../../types/errors.js';
 import { checkHints } from '../catalog/hints.js';
-import { project } from '../columns.js';
 import { withBroadcasts } from '../kafka/broadcast-hint.js';
 import { withUniqueNames } from '../names.js';
 import { type Binder, type Bound, computeAll, type From } from './binder.js';

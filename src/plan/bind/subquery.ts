@@ -3,12 +3,13 @@
 
 import { call } from '../../expr/call.js';
 import { columnExpr, type Expr, literal } from '../../expr/expression.js';
+import type { PlanNode } from '../../operators/node.js';
+import { passed, project } from '../../operators/project/node.js';
 import type { Expression, InExpression, Query, Subquery } from '../../sql/ast.js';
 import { BIGINT, BOOLEAN } from '../../types/data-type.js';
 import { type AsofError, scriptError, type Span } from '../../types/errors.js';
-import { passed, project, untimed } from '../columns.js';
+import { untimed } from '../columns.js';
 import { counted } from '../names.js';
-import type { PlanNode } from '../nodes.js';
 import { isBounded, tableOf } from '../tree.js';
 import { aggregateOf } from './aggregate.js';
 import { builtInAggregate } from './aggregate-call.js';

@@ -1,8 +1,9 @@
 import { conjunctsOf, type Expr } from '../../expr/expression.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { OverNode } from '../../operators/over/node.js';
+import { computedOf } from '../../operators/project/node.js';
+import type { TopNNode } from '../../operators/top-n/node.js';
 import { scriptError } from '../../types/errors.js';
-import { computedOf } from '../columns.js';
-import type { PlanNode } from '../nodes.js';
-import type { OverNode, TopNNode } from '../nodes/order.js';
 import { allNodes, mapInputs, tableOf } from '../tree.js';
 import type { Planning } from './binder.js';
 import { allOf } from './conditions.js';

@@ -1,12 +1,12 @@
 import { call } from '../../expr/call.js';
 import { castTo, commonType } from '../../expr/coercion.js';
 import { columnExpr, literal } from '../../expr/expression.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { passed, project } from '../../operators/project/node.js';
 import type { SetOperation } from '../../sql/ast.js';
 import { type DataType, formatType, INT } from '../../types/data-type.js';
 import { scriptError, type Span } from '../../types/errors.js';
-import { passed, project } from '../columns.js';
 import { counted } from '../names.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
 import { sourcesOf } from '../tree.js';
 import { aggregateOf, distinctRows } from './aggregate.js';
 import { builtInAggregate } from './aggregate-call.js';

@@ -1,8 +1,8 @@
 import type { Expr } from '../../expr/expression.js';
+import type { UnnestNode } from '../../operators/unnest/node.js';
 import type { Join, UnnestRelation } from '../../sql/ast.js';
 import { type Field, formatType, INT } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
-import type { UnnestNode } from '../nodes.js';
 import { type Binder, type From, renamed, unsupported } from './binder.js';
 import { filter } from './conditions.js';
 import { Scope } from './scope.js';

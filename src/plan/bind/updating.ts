@@ -1,10 +1,11 @@
+import { groupLimitsOf } from '../../operators/aggregate/limits.js';
 import type { ChangesSpec } from '../../operators/changes/changes.js';
+import type { ChangesNode } from '../../operators/changes/node.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
 import { STRING } from '../../types/data-type.js';
 import { scriptError, type Span } from '../../types/errors.js';
 import type { Table } from '../catalog/definitions.js';
 import { withUniqueNames } from '../names.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
-import { type ChangesNode, groupLimitsOf } from '../nodes/aggregate.js';
 import { correctionMsOf, flowInto, goesRowByRow, inputsOf, isBounded, isUpdating } from '../tree.js';
 import { uniqueKeyOf } from '../unique-key.js';
 import type { Planning } from './binder.js';

@@ -1,12 +1,13 @@
 import { castTo } from '../../expr/coercion.js';
 import { evaluateConstant } from '../../expr/compile.js';
 import type { Expr } from '../../expr/expression.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { ValuesNode } from '../../operators/values/node.js';
 import type { Values } from '../../sql/ast.js';
 import { type Batch, batchFromRows } from '../../types/batch.js';
 import { AsofError, scriptError } from '../../types/errors.js';
 import { scalarsOf } from '../catalog/functions.js';
 import { counted } from '../names.js';
-import type { PlanNode, ValuesNode } from '../nodes.js';
 import type { Binder, Bound, From } from './binder.js';
 import { Scope } from './scope.js';
 import { widen } from './union.js';

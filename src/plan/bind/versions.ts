@@ -1,6 +1,6 @@
 import { call } from '../../expr/call.js';
 import { conjunctsOf, type Expr, literal } from '../../expr/expression.js';
-import { type Computed, isPassed, passed, project } from '../columns.js';
+import { type Computed, isPassed, passed, project } from '../../operators/project/node.js';
 import type { Versions } from './binder.js';
 import { allOf } from './conditions.js';
 import { keepsFirst } from './latest.js';

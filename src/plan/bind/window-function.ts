@@ -1,14 +1,15 @@
 import { evaluateConstant } from '../../expr/compile.js';
 import { columnExpr, columnIdsOf, type Expr } from '../../expr/expression.js';
+import { groupLimitsOf } from '../../operators/aggregate/limits.js';
 import type { WindowClock } from '../../operators/aggregate/spec.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import type { WindowNode } from '../../operators/window/node.js';
 import type { WindowMark, WindowShape } from '../../operators/window/window-mark.js';
 import type { Call, FunctionArgument, FunctionRelation, Name } from '../../sql/ast.js';
 import { formatType, isMoment, timestampType } from '../../types/data-type.js';
 import { type AsofError, scriptError, type Span } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
 import { columnWithId } from '../columns.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
-import { groupLimitsOf, type WindowNode } from '../nodes/aggregate.js';
 import { isBounded, isUpdating, tableOf } from '../tree.js';
 import type { Binder, From } from './binder.js';
 import { filter } from './conditions.js';

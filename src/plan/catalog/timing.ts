@@ -1,7 +1,7 @@
+import type { PlanColumn } from '../../operators/node.js';
 import { formatType, isMoment } from '../../types/data-type.js';
 import { type Span, scriptError } from '../../types/errors.js';
 import { columnNamed, columnsNamed, namesOf } from '../names.js';
-import type { PlanColumn } from '../nodes.js';
 import type { EventTime, Table } from './definitions.js';
 
 /** What the library says of a table in place of `WATERMARK` and `PRIMARY KEY`. */

@@ -6,7 +6,7 @@ import { byValue } from '../../operators/aggregate/functions/by-value.js';
 import { collected } from '../../operators/aggregate/functions/ordered.js';
 import { overBag } from '../../operators/aggregate/functions/sorted-bag.js';
 import { messageOf } from '../../types/errors.js';
-import { type TimeZone, timeZoneNamed, UTC } from '../../types/time-zone.js';
+import { timeZoneNamed, UTC } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
 import {
   argumentsOf,
@@ -16,23 +16,21 @@ import {
   resultOf,
   signatureOf,
   type UserFunction,
+  type UserFunctions,
 } from './functions.js';
 
-const aggregates = new WeakMap<UserFunction, Map<string, AggregateFunction | undefined>>();
-
-/** The same object for the same function and zone, so that equal calls are known as such. */
-export function aggregateFunctionOf(own: UserFunction, timeZone: string): AggregateFunction | undefined {
-  const byZone = aggregates.get(own) ?? new Map<string, AggregateFunction | undefined>();
-  aggregates.set(own, byZone);
-  if (!byZone.has(timeZone)) byZone.set(timeZone, makeAggregate(own, timeZoneNamed(timeZone) ?? UTC));
-  return byZone.get(timeZone);
+/** The aggregate functions, as operators look them up. */
+export function aggregatesOf(functions: UserFunctions, timeZone: string): Map<string, AggregateFunction> {
+  const aggregates = [...functions.values()].flatMap((own) => aggregateFunctionOf(own, timeZone) ?? []);
+  return new Map(aggregates.map((each) => [each.name, each]));
 }
 
 /**
  * One with `merge` says that order does not matter to it, and keeps only its state. For any other, and for one that
  * cannot retract where it must, the rows are kept and added in order when a result is wanted.
  */
-function makeAggregate(own: UserFunction, zone: TimeZone): AggregateFunction | undefined {
+export function aggregateFunctionOf(own: UserFunction, timeZone: string): AggregateFunction | undefined {
+  const zone = timeZoneNamed(timeZone) ?? UTC;
   const { create, add, result, merge, retract } = own.methods;
   if (create === undefined || add === undefined || result === undefined) return undefined;
   // A method may change the state in place, and return nothing.
@@ -62,6 +60,7 @@ function makeAggregate(own: UserFunction, zone: TimeZone): AggregateFunction | u
   };
   return {
     name: own.name,
+    external: true,
     signature: signatureOf(own),
     ordered: merge === undefined,
     handlesDistinct: merge === undefined,

@@ -1,9 +1,11 @@
 import { columnExpr, type Expr } from '../../expr/expression.js';
 import { formatAggregate } from '../../operators/aggregate/aggregates.js';
+import type { AggregateNode } from '../../operators/aggregate/node.js';
 import type { WindowTime } from '../../operators/aggregate/spec.js';
+import type { ChangesNode } from '../../operators/changes/node.js';
 import { keptColumns, layoutOf } from '../../operators/layout.js';
+import type { WindowNode } from '../../operators/window/node.js';
 import type { WindowMark } from '../../operators/window/window-mark.js';
-import type { AggregateNode, ChangesNode, WindowNode } from '../nodes/aggregate.js';
 import { type Description, expiryOf, keepsOf, paddingOf, type Words } from './words.js';
 
 const CLOSERS = { event: 'the watermark', processing: 'the clock', end: 'the end of the input' };

@@ -1,17 +1,19 @@
 import { columnExpr, type Expr } from '../../expr/expression.js';
 import { formatAggregate, formatOrderKey } from '../../operators/aggregate/aggregates.js';
 import type { TimeBand } from '../../operators/join/join-rules.js';
+import type { JoinNode } from '../../operators/join/node.js';
 import { keptColumns, layoutOf } from '../../operators/layout.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { Ordering } from '../../operators/order/entries.js';
+import type { OverNode } from '../../operators/over/node.js';
+import type { SortNode } from '../../operators/sort/node.js';
+import type { TopNNode } from '../../operators/top-n/node.js';
 import { sortedAs } from '../../state/rows/column-keys.js';
 import { type Frame, type OverFunction, readsOf } from '../../operators/order/over-rules.js';
 import type { SortRules } from '../../operators/order/sort.js';
 import { NANOS_PER_MS } from '../../types/calendar.js';
 import { isMoment, sameType } from '../../types/data-type.js';
 import type { Exact } from '../../types/value.js';
-import type { PlanNode } from '../nodes.js';
-import type { JoinNode } from '../nodes/join.js';
-import type { OverNode, SortNode, TopNNode } from '../nodes/order.js';
 import { type Description, expiryOf, NANOSECOND_NOTE, paddingOf, type Words } from './words.js';
 
 function keptOf(input: PlanNode, node: PlanNode, reads: readonly (Expr | undefined)[], words: Words): string {

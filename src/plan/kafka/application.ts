@@ -1,8 +1,10 @@
 import { FileConnector } from '../../connectors/filesystem/connector.js';
 import { KafkaConnector } from '../../connectors/kafka/connector.js';
 import { type KafkaTable, TOPIC_NAME } from '../../connectors/kafka/table.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { scriptError } from '../../types/errors.js';
-import type { DimensionNode, PlanNode, ScanNode } from '../nodes.js';
+import type { ScanNode } from '../nodes.js';
 import type { Plan } from '../plan.js';
 import { allNodes, sourcesOf } from '../tree.js';
 

@@ -1,7 +1,7 @@
+import type { PlanNode } from '../../operators/node.js';
 import type { Hint } from '../../sql/ast.js';
 import { scriptError } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
-import type { PlanNode } from '../nodes.js';
 import { flowInto, mapInputs } from '../tree.js';
 
 /** Marks the dimensions that a `BROADCAST` hint names, by their aliases or their tables. */

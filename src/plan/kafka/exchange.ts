@@ -2,9 +2,10 @@ import type { Connector } from '../../connectors/connector.js';
 import type { Expr } from '../../expr/expression.js';
 import { unmarked } from '../../expr/key-marks.js';
 import { formatExpression } from '../../expr/print.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { DataType } from '../../types/data-type.js';
 import { assert } from '../../types/errors.js';
-import type { PlanNode, ScanNode, SinkNode } from '../nodes.js';
+import type { ScanNode, SinkNode } from '../nodes.js';
 
 /**
  * A cut in a plan: the rows of `input` go through a repartition topic to the task of their key. It is the connector of

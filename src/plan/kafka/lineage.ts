@@ -1,4 +1,5 @@
-import type { PlanNode, ScanNode } from '../nodes.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { ScanNode } from '../nodes.js';
 import { sourcesOf } from '../tree.js';
 import { Exchange } from './exchange.js';
 

@@ -1,13 +1,15 @@
 import type { KafkaTable } from '../../connectors/kafka/table.js';
 import { columnExpr, type Expr, sameExpression } from '../../expr/expression.js';
 import { hasMark, NULL_SAFE, UNPADDED, unmarked, unpadded } from '../../expr/key-marks.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import { formatType } from '../../types/data-type.js';
-import type { DimensionNode, PlanNode, ScanNode, TemporalJoinNode } from '../nodes.js';
+import type { ScanNode } from '../nodes.js';
+import { needsOf } from '../operators.js';
 import type { Plan } from '../plan.js';
 import { allNodes, mapInputs, sourcesOf } from '../tree.js';
 import { dimensionsUnder, isLocal, kafkaTableOf } from './application.js';
 import { Exchange } from './exchange.js';
-import { needsOf } from './needs.js';
 
 /** How the keys of a stateful node are spread over the tasks. */
 export type Placement =

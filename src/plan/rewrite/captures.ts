@@ -1,13 +1,14 @@
 import { call } from '../../expr/call.js';
 import { castTo } from '../../expr/coercion.js';
 import { columnExpr } from '../../expr/expression.js';
+import { groupLimitsOf } from '../../operators/aggregate/limits.js';
+import type { CaptureNode } from '../../operators/capture/node.js';
 import type { CaptureSpec } from '../../operators/capture/spec.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
 import { CHANGE_EVENT, CHANGE_TIME } from '../../types/change-event.js';
 import { assert } from '../../types/errors.js';
 import type { Binder } from '../bind/binder.js';
-import type { PlanColumn, PlanNode, ScanNode } from '../nodes.js';
-import { groupLimitsOf } from '../nodes/aggregate.js';
-import type { CaptureNode } from '../nodes/capture.js';
+import type { ScanNode } from '../nodes.js';
 import { goesRowByRow, mapInputs } from '../tree.js';
 import { upsertKeyOf } from '../unique-key.js';
 import { followingLog } from './log-order.js';

@@ -1,10 +1,11 @@
 import { isVolatile } from '../../expr/call.js';
 import { columnIdsOf, type Expr } from '../../expr/expression.js';
 import { exprsOf } from '../../operators/aggregate/aggregates.js';
+import type { PlanNode } from '../../operators/node.js';
 import { NULL_TYPE } from '../../types/data-type.js';
 import { filter } from '../bind/conditions.js';
 import type { ColumnMaker } from '../columns.js';
-import type { PlanNode, SinkNode } from '../nodes.js';
+import type { SinkNode } from '../nodes.js';
 import { mapPlan } from './map-plan.js';
 
 /** Lets a `HOP` or a `CUMULATE` begin the aggregation that reads it, where that needs no column of the window. */

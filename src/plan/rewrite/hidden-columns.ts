@@ -3,9 +3,11 @@ import { call } from '../../expr/call.js';
 import { castTo } from '../../expr/coercion.js';
 import { columnExpr, type Expr, literal } from '../../expr/expression.js';
 import { isPreserved, otherSide } from '../../operators/join/join-rules.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { computedOf, passed, project } from '../../operators/project/node.js';
 import { type DataType, DOUBLE, INT } from '../../types/data-type.js';
-import { type ColumnMaker, computedOf, passed, project } from '../columns.js';
-import type { PlanColumn, PlanNode, ScanNode } from '../nodes.js';
+import type { ColumnMaker } from '../columns.js';
+import type { ScanNode } from '../nodes.js';
 import { type ByKind, dispatch, type NodeOf } from '../tree.js';
 
 /** A column that no script names, which each row carries up from its source. */
@@ -72,7 +74,7 @@ function atSource(
 
 /** For a node that makes each of its rows from one row of its input. */
 function carry(
-  node: NodeOf<'filter' | 'limit' | 'unnest' | 'window' | 'sort' | 'over' | 'top-n' | 'temporal-join'>,
+  node: NodeOf<'exchange' | 'filter' | 'limit' | 'unnest' | 'window' | 'sort' | 'over' | 'top-n' | 'temporal-join'>,
   threading: Threading,
 ): Threaded {
   const { node: input, column } = thread(node.input, threading);
@@ -115,6 +117,7 @@ const THREAD: ByKind<Threading, Threaded> = {
   },
   filter: carry,
   limit: carry,
+  exchange: carry,
   unnest(node, threading) {
     if (threading.hidden.key !== POSITION) return carry(node, threading);
     const ordinality = node.ordinality ?? threading.columns.make('$ordinality', INT);

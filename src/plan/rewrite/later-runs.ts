@@ -5,10 +5,10 @@
 import { isVolatile } from '../../expr/call.js';
 import type { LaterRows } from '../../operators/changes/changes.js';
 import { isPreserved, otherSide, type Side } from '../../operators/join/join-rules.js';
+import type { JoinNode } from '../../operators/join/node.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { Planning } from '../bind/binder.js';
 import { changesOf } from '../bind/updating.js';
-import type { PlanNode } from '../nodes.js';
-import type { JoinNode } from '../nodes/join.js';
 import { mapInputs, tableOf } from '../tree.js';
 
 /** `takes` is what the step after `node` can take in a later run. */

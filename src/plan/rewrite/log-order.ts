@@ -1,8 +1,9 @@
 import { columnExpr, columnIdsOf, type Expr, replaceColumns } from '../../expr/expression.js';
+import type { CaptureNode } from '../../operators/capture/node.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { computedOf } from '../../operators/project/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { CHANGE_TIME } from '../../types/change-event.js';
-import { computedOf } from '../columns.js';
-import type { DimensionNode, PlanColumn, PlanNode } from '../nodes.js';
-import type { CaptureNode } from '../nodes/capture.js';
 import { mapInputs } from '../tree.js';
 
 /** A capture that a dimension takes row by row. */

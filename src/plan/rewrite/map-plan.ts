@@ -1,4 +1,6 @@
-import type { DimensionNode, PlanNode, SinkNode } from '../nodes.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
+import type { SinkNode } from '../nodes.js';
 import { mapInputs } from '../tree.js';
 
 /** Changes every node, those of dimensions too, after its inputs. What was shared stays shared. */

@@ -1,6 +1,8 @@
 import { type Expr, replaceColumns } from '../../expr/expression.js';
-import { computedOf, isPassed } from '../columns.js';
-import type { DimensionNode, PlanNode, ProjectNode, SinkNode } from '../nodes.js';
+import type { PlanNode } from '../../operators/node.js';
+import { computedOf, isPassed, type ProjectNode } from '../../operators/project/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
+import type { SinkNode } from '../nodes.js';
 import { mapInputs } from '../tree.js';
 
 /** Keeps merged expressions well inside the stack of whatever walks them. */

@@ -1,6 +1,6 @@
+import type { PlanNode } from '../../operators/node.js';
 import type { Planning } from '../bind/binder.js';
 import { changesOf } from '../bind/updating.js';
-import type { PlanNode } from '../nodes.js';
 import { goesRowByRow, mapInputs } from '../tree.js';
 import { upsertKeyOf } from '../unique-key.js';
 

@@ -1,14 +1,17 @@
 import type { Connector } from '../../connectors/connector.js';
 import { columnExpr, columnIdsOf, type Expr } from '../../expr/expression.js';
+import { joinReadsOf } from '../../operators/join/node.js';
+import type { PlanColumn, PlanNode } from '../../operators/node.js';
+import { orderingReadsOf } from '../../operators/order/planning.js';
+import { computedOf, passed, project } from '../../operators/project/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { assert } from '../../types/errors.js';
 import type { Planning } from '../bind/binder.js';
-import { computedOf, passed, project } from '../columns.js';
-import type { DimensionNode, PlanColumn, PlanNode, ScanNode, SinkNode } from '../nodes.js';
+import type { ScanNode, SinkNode } from '../nodes.js';
+import { definitionOf } from '../operators.js';
 import { type ByKind, dispatch, type NodeOf } from '../tree.js';
 import { exprsOf } from '../../operators/aggregate/aggregates.js';
 import { readsOf } from '../../operators/order/over-rules.js';
-import { joinReadsOf } from '../nodes/join.js';
-import { orderingReadsOf } from '../nodes/order.js';
 
 /** Columns that stay though nothing reads them. */
 export interface KeptColumns {
@@ -196,6 +199,10 @@ const PRUNE: ByKind<Pruning, PlanNode> = {
   }),
   limit(node, { needed, shared }) {
     const input = prune(node.input, needed, shared);
+    return { ...node, input, output: input.output };
+  },
+  exchange(node, { needed, shared }) {
+    const input = prune(node.input, reading(needed, definitionOf(node).expressions(node)), shared);
     return { ...node, input, output: input.output };
   },
   window(node, { needed, shared }) {

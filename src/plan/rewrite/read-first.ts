@@ -1,5 +1,6 @@
+import type { PlanNode } from '../../operators/node.js';
 import type { Binder } from '../bind/binder.js';
-import type { PlanNode, SinkNode } from '../nodes.js';
+import type { SinkNode } from '../nodes.js';
 import { mapInputs, sourcesOf } from '../tree.js';
 import { mapPlan } from './map-plan.js';
 

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { unmarked } from '../../expr/key-marks.js';
 import { formatExpression } from '../../expr/print.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { formatType } from '../../types/data-type.js';
-import type { DimensionNode, PlanNode, SinkNode } from '../nodes.js';
+import type { SinkNode } from '../nodes.js';
 import { mapInputs } from '../tree.js';
 
 /** Makes joins against the same rows, by the same keys and rules, share one dimension, and names its store. */

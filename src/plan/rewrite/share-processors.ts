@@ -1,17 +1,16 @@
 import { columnExpr } from '../../expr/expression.js';
-import type { Program } from '../../operators/process/program.js';
-import { project } from '../columns.js';
+import type { ProcessNode } from '../../operators/process/node.js';
+import { project } from '../../operators/project/node.js';
 import type { SinkNode } from '../nodes.js';
-import type { ProcessNode } from '../nodes/process.js';
 import { mapPlan } from './map-plan.js';
 
 /** Makes all readers of a processor read one node, so that its code runs once. It comes last, as other rewrites copy nodes. */
 export function shareProcessors(sinks: readonly SinkNode[]): SinkNode[] {
-  const shared = new Map<Program, ProcessNode>();
+  const shared = new Map<number, ProcessNode>();
   return mapPlan(sinks, (node) => {
     if (node.kind !== 'process') return node;
-    const first = shared.get(node.program) ?? node;
-    shared.set(node.program, first);
+    const first = shared.get(node.program.index) ?? node;
+    shared.set(node.program.index, first);
     if (first === node) return node;
     return project(
       first,

@@ -1,5 +1,5 @@
 import { isPreserved } from '../../operators/join/join-rules.js';
-import type { PlanNode } from '../../plan/nodes.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { Claim } from './claim.js';
 import { wholeFlowInto } from './flow.js';
 

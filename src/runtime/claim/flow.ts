@@ -1,5 +1,6 @@
+import type { PlanNode } from '../../operators/node.js';
 import { Exchange } from '../../plan/kafka/exchange.js';
-import type { PlanNode, ScanNode } from '../../plan/nodes.js';
+import type { ScanNode } from '../../plan/nodes.js';
 import { inputsOf } from '../../plan/tree.js';
 
 export function exchangeOf(node: { readonly kind: string; readonly connector?: object }): Exchange | undefined {

@@ -1,4 +1,6 @@
-import type { DimensionNode, PlanNode, SinkNode } from '../../plan/nodes.js';
+import type { PlanNode } from '../../operators/node.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
+import type { SinkNode } from '../../plan/nodes.js';
 import { type NamedNode, ownerPrefixOf, ownNameOf } from '../state-names.js';
 import { exchangeOf, feedersOf, wholeFlowInto } from './flow.js';
 import { digestOf, Lineage } from './lineage.js';

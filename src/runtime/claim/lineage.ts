@@ -4,8 +4,8 @@ import { losesPadding } from '../../expr/key-marks.js';
 import { formatExpression } from '../../expr/print.js';
 import { formatAggregate } from '../../operators/aggregate/aggregates.js';
 import type { NamedColumn } from '../../operators/layout.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { OverFunction } from '../../operators/order/over-rules.js';
-import type { PlanNode } from '../../plan/nodes.js';
 import { formatType } from '../../types/data-type.js';
 import { exchangeOf, feedersOf, sourceIdOf } from './flow.js';
 

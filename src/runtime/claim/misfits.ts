@@ -1,4 +1,4 @@
-import type { PlanNode } from '../../plan/nodes.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { AsofError } from '../../types/errors.js';
 import { misfit } from '../manifest/differences.js';
 import { type Claim, type ClaimedStep, jobRecordOf } from './claim.js';

@@ -1,9 +1,10 @@
 import { FileConnector } from '../../connectors/filesystem/connector.js';
 import type { NamedColumn } from '../../operators/layout.js';
+import type { PlanNode } from '../../operators/node.js';
 import { columnLabelsOf } from '../../operators/refit.js';
 import { resultColumnsOf } from '../../operators/temporal-join/matcher.js';
 import { kafkaTableOf } from '../../plan/kafka/application.js';
-import type { PlanNode, ScanNode } from '../../plan/nodes.js';
+import type { ScanNode } from '../../plan/nodes.js';
 import { type Batch, withColumns } from '../../types/batch.js';
 import { columnOf } from '../../types/column.js';
 import { type Field, sameType } from '../../types/data-type.js';

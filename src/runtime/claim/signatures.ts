@@ -2,12 +2,13 @@
 import type { Expr } from '../../expr/expression.js';
 import { formatAggregate, formatOrderKey } from '../../operators/aggregate/aggregates.js';
 import { keptColumns, layoutOf } from '../../operators/layout.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { Ordering } from '../../operators/order/entries.js';
 import { readsOf } from '../../operators/order/over-rules.js';
 import type { SortRules } from '../../operators/order/sort.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import type { WindowMark } from '../../operators/window/window-mark.js';
 import { scansBehind } from '../../plan/kafka/lineage.js';
-import type { DimensionNode, PlanNode } from '../../plan/nodes.js';
 import { type ByKind, dispatch } from '../../plan/tree.js';
 import { totalNanosOf } from '../../types/duration.js';
 import { exchangeOf, sourceIdOf, wholeFlowInto } from './flow.js';
@@ -59,6 +60,7 @@ const SIGNATURES: ByKind<Lineage, Signature | undefined> = {
   filter: () => undefined,
   unnest: () => undefined,
   union: () => undefined,
+  exchange: () => undefined,
   limit: () => ({}),
   // Its events wait with all their columns, so any key and any condition can be worked out anew.
   'temporal-join': () => ({}),

@@ -1,5 +1,6 @@
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { dimensionsUnder, kafkaTableOf, scansUnder } from '../../plan/kafka/application.js';
-import type { DimensionNode, ScanNode, SinkNode } from '../../plan/nodes.js';
+import type { ScanNode, SinkNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import { mapPlan } from '../../plan/rewrite/map-plan.js';
 import { type JobRecord, storedSignatureOf, type TableRecord, type TableRecords } from './job-record.js';

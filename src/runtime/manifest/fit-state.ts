@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import type { PlanNode } from '../../operators/node.js';
 import type { OperatorContext } from '../../operators/operator.js';
 import { forgetStores } from '../../operators/process/store-owners.js';
 import { waitingMapOf } from '../../operators/temporal-join/waiting-events.js';
-import type { PlanNode } from '../../plan/nodes.js';
 import { flowInto } from '../../plan/tree.js';
 import type { Storage } from '../../state/storage.js';
 import { scriptError } from '../../types/errors.js';

@@ -1,8 +1,9 @@
 import { formatExpression } from '../../expr/print.js';
+import type { PlanNode } from '../../operators/node.js';
+import { computedOf, isPassed } from '../../operators/project/node.js';
 import { type KeyField, keyFieldsOf } from '../../operators/temporal-join/keys.js';
-import { computedOf, isPassed } from '../../plan/columns.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { explainStep, stepSignature } from '../../plan/explain.js';
-import type { DimensionNode, PlanNode } from '../../plan/nodes.js';
 import { flowInto } from '../../plan/tree.js';
 import type { Storage, StorageReader } from '../../state/storage.js';
 import type { DataType, Field } from '../../types/data-type.js';

@@ -1,17 +1,18 @@
 /** Brings the keys of state in format version 1 to those that the same script makes now. */
 import type { Expr } from '../../expr/expression.js';
 import { losesPadding, unpaddedValueOf } from '../../expr/key-marks.js';
+import type { AggregateNode } from '../../operators/aggregate/node.js';
 import { SIDES } from '../../operators/join/join-rules.js';
+import type { JoinNode } from '../../operators/join/node.js';
 import { type Entry, StoredSide } from '../../operators/join/stored-side.js';
+import type { PlanNode } from '../../operators/node.js';
 import { type Ordering, upgradedEntry } from '../../operators/order/entries.js';
 import { firstKeys, visit } from '../../operators/rows/byte-strings.js';
 import { JoinedEvents } from '../../operators/temporal-join/joined-events.js';
 import type { KeyField } from '../../operators/temporal-join/keys.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { NANOSECOND_NOTE, UNPADDED_NOTE } from '../../plan/explain/words.js';
 import { Exchange } from '../../plan/kafka/exchange.js';
-import type { DimensionNode, PlanNode } from '../../plan/nodes.js';
-import type { AggregateNode } from '../../plan/nodes/aggregate.js';
-import type { JoinNode } from '../../plan/nodes/join.js';
 import { isUpdating, sourcesOf } from '../../plan/tree.js';
 import { ALL_KEYS, type ByteString, toByteString, toBytes } from '../../state/byte-string.js';
 import { encodeKey, KeyReader } from '../../state/rows/value-keys.js';

@@ -1,5 +1,7 @@
+import type { PlanNode } from '../../operators/node.js';
 import { dependsOnLaterVersions } from '../../operators/temporal-join/dependence.js';
-import type { DimensionNode, PlanNode, SinkNode, TemporalJoinNode } from '../../plan/nodes.js';
+import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
+import type { SinkNode } from '../../plan/nodes.js';
 import { flowInto, goesRowByRow } from '../../plan/tree.js';
 import { type NamedNode, ownerPrefixOf } from '../state-names.js';
 

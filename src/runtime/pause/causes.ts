@@ -2,8 +2,8 @@
 import type { SourcePast } from '../../connectors/past.js';
 import type { Touch } from '../../operators/temporal-join/dependence.js';
 import { timeValue } from '../../operators/temporal-join/match-facts.js';
+import type { TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import { TemporalJoin } from '../../operators/temporal-join/temporal-join.js';
-import type { TemporalJoinNode } from '../../plan/nodes.js';
 import { assert } from '../../types/errors.js';
 import type { MaybePromise } from '../../types/value.js';
 import { formatScalar } from '../../types/value-text.js';

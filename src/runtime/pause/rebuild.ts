@@ -1,6 +1,6 @@
 // What `--rebuild` means for the rows that were given: the table that is read again is compared with the one that it replaces.
 import type { EarlierLayout } from '../../operators/temporal-join/dependence.js';
-import type { DimensionNode } from '../../plan/nodes.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import type { Field } from '../../types/data-type.js';
 import type { Claim } from '../claim/claim.js';
 import { type JobRecord, storedSignatureOf } from '../claim/job-record.js';

@@ -1,6 +1,7 @@
 import type { Expr } from '../../expr/expression.js';
+import type { PlanNode } from '../../operators/node.js';
 import type { Operator } from '../../operators/operator.js';
-import type { DimensionNode, PlanNode } from '../../plan/nodes.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import type { BlockStep } from '../create-block-operator.js';
 import type { SourceNode } from '../create-operator.js';
 import type { Outlet } from '../dataflow.js';

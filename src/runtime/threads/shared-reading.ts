@@ -1,8 +1,8 @@
 import type { BlockEvent, SettledBlock, SourceEvent, SourceReader } from '../../connectors/connector.js';
 import { addCounts } from '../../operators/temporal-join/join-counts.js';
+import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import type { SharedDimension } from '../../operators/temporal-join/shared-dimension.js';
 import { TemporalJoin } from '../../operators/temporal-join/temporal-join.js';
-import type { DimensionNode } from '../../plan/nodes.js';
 import { withProvenance } from '../../types/batch.js';
 import { AsofError, assert } from '../../types/errors.js';
 import type { SourceNode } from '../create-operator.js';

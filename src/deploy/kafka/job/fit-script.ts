@@ -4,10 +4,10 @@ import { type Cluster, partitionsOf } from '../../../connectors/kafka/client/clu
 import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import type { KafkaTable } from '../../../connectors/kafka/table.js';
 import type { TopicWatch } from '../../../connectors/kafka/topic-watch.js';
+import type { DimensionNode } from '../../../operators/temporal-join/node.js';
 import { type Application, kafkaTableOf } from '../../../plan/kafka/application.js';
 import { scansBehind } from '../../../plan/kafka/lineage.js';
 import { repartition, type TaskPlan } from '../../../plan/kafka/repartition.js';
-import type { DimensionNode } from '../../../plan/nodes.js';
 import type { Plan } from '../../../plan/plan.js';
 import { AsofError } from '../../../types/errors.js';
 import { openBookmarks, positionsMapOf } from '../../../runtime/bookmarks.js';

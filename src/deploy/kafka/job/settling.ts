@@ -1,9 +1,10 @@
 import type { Cluster } from '../../../connectors/kafka/client/cluster.js';
 import { partitionName } from '../../../connectors/kafka/client/config.js';
 import { listOffsets, type Offsets } from '../../../connectors/kafka/client/offsets.js';
+import type { PlanNode } from '../../../operators/node.js';
 import { TemporalJoin } from '../../../operators/temporal-join/temporal-join.js';
 import { kafkaTableOf } from '../../../plan/kafka/application.js';
-import type { PlanNode, SinkNode } from '../../../plan/nodes.js';
+import type { SinkNode } from '../../../plan/nodes.js';
 import { AsofError } from '../../../types/errors.js';
 import { exchangeOf, wholeFlowInto } from '../../../runtime/claim/flow.js';
 import type { Feed } from '../../../runtime/feed.js';

@@ -1,6 +1,6 @@
 import type { Expr } from '../../expr/expression.js';
-import type { Both, JoinRules } from '../../operators/join/join-rules.js';
-import type { PlanColumn, PlanNode } from '../nodes.js';
+import type { PlanColumn, PlanNode } from '../node.js';
+import type { Both, JoinRules } from './join-rules.js';
 
 /** An ordinary, interval or window join. */
 export interface JoinNode extends JoinRules {
@@ -10,6 +10,12 @@ export interface JoinNode extends JoinRules {
   readonly terms: readonly Expr[];
   /** Any of the columns of both inputs. */
   readonly output: readonly PlanColumn[];
+}
+
+declare module '../node.js' {
+  interface NodeKinds {
+    join: JoinNode;
+  }
 }
 
 /** What the join evaluates on the rows of its inputs. */
