@@ -1,68 +1,75 @@
 /**
- * With `codecs.ts`, all that knows the client library. We take its connections, authentication and request codecs;
- * docs/kafka.md says why its consumer and producer are not used. It reaches three private members, so the version is exact.
+ * The requests that asof makes of one broker. The client library encodes them. It offers no way to send a request that
+ * it lacks, or to drop a connection at once, so the connections are ours.
  */
 import { readFile } from 'node:fs/promises';
-import { isIP } from 'node:net';
-import { createSecureContext } from 'node:tls';
+import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import {
   ApiKey,
-  Broker as LibraryBroker,
   Decoder,
   Encoder,
   ErrorCode,
   getErrorName,
   isRetriableError,
+  type requests,
+  responses,
   UnsupportedVersionError,
 } from '@kafkats/client';
 import { AsofError, messageOf } from '../../../types/errors.js';
-import {
-  type Codec,
-  CREATE_TOPICS,
-  DELETE_TOPICS,
-  DESCRIBE_GROUPS,
-  LIST_OFFSETS,
-  type Name,
-  PRODUCE,
-  type RequestOf,
-  type ResponseOf,
-} from './codecs.js';
+import * as codecs from './codecs.js';
 import { type Address, type ClientConfig, formatAddress, type Pem, type TlsConfig } from './config.js';
+import { Connection, TransportError, type WireRequest } from './connection.js';
+import { SaslError } from './sasl.js';
+import { SaslSession } from './session.js';
 
 export { Decoder, Encoder, ErrorCode, getErrorName as errorName, isRetriableError as isRetriable };
 
-interface LibraryConnection {
-  send(apiKey: number, version: number, encode: (encoder: Encoder) => void): Promise<Buffer>;
-  close(waitForPending: boolean): Promise<void>;
-}
+type Channel = Pick<Connection, 'send' | 'close'>;
+type Hints = Pick<WireRequest, 'sizeBytes' | 'waitMs'>;
 
-const SOCKET_TIMEOUT_MS = 5000;
-/** How long before its session ends a connection signs in again. */
-const REAUTHENTICATION_MS = 2000;
-const CORRELATION_ID_BYTES = 4;
+export class Broker {
+  readonly #control: Channel;
+  /** A fetch may wait for records, which would hold up the requests behind it. */
+  readonly #fetches: Channel;
+  readonly #served = new Map<number, { readonly min: number; readonly max: number }>();
 
-export class Broker extends LibraryBroker {
+  readonly metadata = this.#method(codecs.METADATA);
+  readonly findCoordinator = this.#method(codecs.FIND_COORDINATOR);
+  readonly fetch = this.#method(codecs.FETCH, ({ maxWaitMs }) => ({
+    waitMs: maxWaitMs,
+  }));
+  readonly initProducerId = this.#method(codecs.INIT_PRODUCER_ID);
+  readonly addPartitionsToTxn = this.#method(codecs.ADD_PARTITIONS_TO_TXN);
+  readonly addOffsetsToTxn = this.#method(codecs.ADD_OFFSETS_TO_TXN);
+  readonly txnOffsetCommit = this.#method(codecs.TXN_OFFSET_COMMIT);
+  readonly endTxn = this.#method(codecs.END_TXN);
+  readonly joinGroup = this.#method(codecs.JOIN_GROUP, ({ rebalanceTimeoutMs }) => ({ waitMs: rebalanceTimeoutMs }));
+  readonly heartbeat = this.#method(codecs.HEARTBEAT);
+  readonly leaveGroup = this.#method(codecs.LEAVE_GROUP);
+  readonly offsetFetch = this.#method(codecs.OFFSET_FETCH);
+  readonly deleteGroups = this.#method(codecs.DELETE_GROUPS);
+  readonly listOffsets = this.#method(codecs.LIST_OFFSETS);
+  readonly createTopics = this.#method(codecs.CREATE_TOPICS);
+  readonly deleteTopics = this.#method(codecs.DELETE_TOPICS);
+  readonly describeGroups = this.#method(codecs.DESCRIBE_GROUPS);
+  readonly produce = this.#method(codecs.PRODUCE, ({ topics }) => ({
+    sizeBytes: topics.flatMap(({ partitions }) => partitions).reduce((sum, { records }) => sum + records.length, 0),
+  }));
+
+  private constructor(connect: () => Channel) {
+    this.#control = connect();
+    this.#fetches = connect();
+  }
+
   static async open(address: Address, config: ClientConfig): Promise<Broker> {
-    const { sasl } = config;
-    const broker = new Broker({
-      ...address,
-      nodeId: -1,
-      clientId: config.clientId,
-      connectionTimeoutMs: SOCKET_TIMEOUT_MS,
-      requestTimeoutMs: config.requestTimeoutMs,
-      sasl: sasl && {
-        ...(sasl.mechanism === 'OAUTHBEARER' ? { mechanism: sasl.mechanism, oauthBearerProvider: sasl.token } : sasl),
-        reauthenticationThresholdMs: REAUTHENTICATION_MS,
-      },
-      tls: config.tls && {
-        enabled: true,
-        // An address may not be sent as a server name. The certificate is still checked against it.
-        servername: isIP(address.host) ? '' : address.host,
-        ...(await readTls(config.tls)),
-      },
+    const tls = config.tls && (await readTls(config.tls));
+    const broker = new Broker(() => {
+      const connection = new Connection(address, config, tls);
+      return config.sasl ? new SaslSession(connection, config.sasl) : connection;
     });
     try {
-      await broker.connect();
+      // On both, as a broker soon drops a connection that has not signed in.
+      await Promise.all([broker.#control, broker.#fetches].map((channel) => broker.#learnVersions(channel)));
       return broker;
     } catch (error) {
       broker.close();
@@ -70,63 +77,53 @@ export class Broker extends LibraryBroker {
     }
   }
 
-  /** Later versions of AddPartitionsToTxn are for brokers, and a cluster with ACLs refuses them to a client. */
-  override getApiVersion(apiKey: ApiKey, least?: number, most?: number): number {
-    return super.getApiVersion(apiKey, least, apiKey === ApiKey.AddPartitionsToTxn ? 3 : most);
-  }
-
-  override produce(request: RequestOf<'produce'>): Promise<ResponseOf<'produce'>> {
-    return this.#negotiated(PRODUCE, request);
-  }
-
-  override listOffsets(request: RequestOf<'listOffsets'>): Promise<ResponseOf<'listOffsets'>> {
-    return this.#negotiated(LIST_OFFSETS, request);
-  }
-
-  override createTopics(request: RequestOf<'createTopics'>): Promise<ResponseOf<'createTopics'>> {
-    return this.#negotiated(CREATE_TOPICS, request);
-  }
-
-  override deleteTopics(request: RequestOf<'deleteTopics'>): Promise<ResponseOf<'deleteTopics'>> {
-    return this.#negotiated(DELETE_TOPICS, request);
-  }
-
-  override describeGroups(request: RequestOf<'describeGroups'>): Promise<ResponseOf<'describeGroups'>> {
-    return this.#negotiated(DESCRIBE_GROUPS, request);
+  syncGroup(request: requests.SyncGroupRequest, rebalanceTimeoutMs: number): Promise<responses.SyncGroupResponse> {
+    return this.#call(codecs.SYNC_GROUP, request, { waitMs: rebalanceTimeoutMs });
   }
 
   /** A request that the library lacks, in a version without tagged fields. */
-  async request(apiKey: number, version: number, encode: (encoder: Encoder) => void): Promise<Decoder> {
-    const response = await this.#connection('connection').send(apiKey, version, encode);
-    return new Decoder(response.subarray(CORRELATION_ID_BYTES));
+  request(apiKey: number, version: number, encode: (encoder: Encoder) => void): Promise<Decoder> {
+    return this.#control.send({ apiKey, version, encode });
   }
 
-  /** Fails the requests under way, where `disconnect` would wait for them. */
+  /** Fails the requests under way. */
   close(): void {
-    for (const name of ['connection', 'fetchConnection'] as const) void this.#connection(name).close(false);
+    this.#control.close();
+    this.#fetches.close();
+  }
+
+  async #learnVersions(channel: Channel): Promise<void> {
+    const answer = await channel.send({ apiKey: ApiKey.ApiVersions, version: 0, encode: () => {} });
+    const { errorCode, apiVersions } = responses.decodeApiVersionsResponse(answer, 0);
+    if (errorCode !== ErrorCode.None) throw new TransportError(`it lists no versions (${getErrorName(errorCode)})`);
+    for (const { apiKey, minVersion: min, maxVersion: max } of apiVersions) this.#served.set(apiKey, { min, max });
+  }
+
+  #method<Request, Response>(
+    codec: codecs.Codec<Request, Response>,
+    hintsOf?: (request: Request) => Hints,
+  ): (request: Request) => Promise<Response> {
+    return (request) => this.#call(codec, request, hintsOf?.(request));
   }
 
   /** In the latest version that both sides know. */
-  async #negotiated<Method extends Name>(
-    codec: Codec<Method>,
-    request: RequestOf<Method>,
-  ): Promise<ResponseOf<Method>> {
-    const {
-      apiKey,
-      versions: [least, most],
-    } = codec;
-    const served = this.getApiVersions().get(apiKey);
-    const version = Math.min(most, served?.max ?? -1);
-    if (version < Math.max(least, served?.min ?? 0)) throw new UnsupportedVersionError(apiKey, most, served);
-    return codec.decode(await this.request(apiKey, version, (encoder) => codec.encode(encoder, request)), version);
-  }
-
-  #connection(name: 'connection' | 'fetchConnection'): LibraryConnection {
-    return this[name] as LibraryConnection;
+  async #call<Request, Response>(
+    codec: codecs.Codec<Request, Response>,
+    request: Request,
+    hints?: Hints,
+  ): Promise<Response> {
+    const { apiKey, versions } = codec;
+    const served = this.#served.get(apiKey);
+    const version = Math.min(versions.max, served?.max ?? -1);
+    if (version < Math.max(versions.min, served?.min ?? 0))
+      throw new UnsupportedVersionError(apiKey, versions.max, served);
+    const channel = apiKey === ApiKey.Fetch ? this.#fetches : this.#control;
+    const encode = (encoder: Encoder): void => codec.encode(encoder, version, request);
+    return codec.decode(await channel.send({ apiKey, version, encode, ...hints }), version);
   }
 }
 
-async function readTls({ authorities, certificate, key, passphrase }: TlsConfig): Promise<object> {
+async function readTls({ authorities, certificate, key, passphrase }: TlsConfig): Promise<SecureContextOptions> {
   const [ca, cert, keyText] = await Promise.all([authorities, certificate, key].map(readPem));
   const options = { ca, cert, key: keyText, passphrase };
   try {
@@ -153,7 +150,7 @@ export function refusal(error: unknown, address: Address, { sasl }: ClientConfig
   if (error instanceof AsofError) return error;
   const refuse = (problem: string): AsofError =>
     new AsofError('connection', `Kafka at ${formatAddress(address)} ${problem}`, { cause: error });
-  const name = error instanceof Error ? error.name : '';
+  const code = error instanceof SaslError ? error.code : undefined;
   if (isLoginRefusal(error)) {
     if (sasl?.mechanism === 'OAUTHBEARER')
       return refuse(`refused the token (${messageOf(error)}); check its issuer, audience and scope, or the IAM policy`);
@@ -162,10 +159,10 @@ export function refusal(error: unknown, address: Address, { sasl }: ClientConfig
       `refused the credentials of user '${sasl?.username}' (${sasl?.mechanism} authentication failed); ${cure}`,
     );
   }
-  if (name === 'UnsupportedSaslMechanismError') {
+  if (code === ErrorCode.UnsupportedSaslMechanism) {
     return refuse(`refused the login (${messageOf(error)}); set 'properties.sasl.mechanism' to one that it offers`);
   }
-  if (name === 'IllegalSaslStateError') {
+  if (code === ErrorCode.IllegalSaslState) {
     return refuse(
       "expects no SASL login; set 'properties.security.protocol' to PLAINTEXT or SSL, or use its SASL port",
     );
@@ -183,13 +180,9 @@ export function refusal(error: unknown, address: Address, { sasl }: ClientConfig
 }
 
 export function isLoginRefusal(error: unknown): boolean {
-  return error instanceof Error && error.name === 'SaslAuthenticationError';
+  return error instanceof SaslError && error.code === ErrorCode.SaslAuthenticationFailed;
 }
 
-/** Whether the library raised it for a connection that failed, closed or timed out. */
 export function isTransportError(error: unknown): boolean {
-  return (
-    error instanceof Error &&
-    /^(Network|Connection|ConnectionTimeout|ConnectionClosed|RequestTimeout)Error$/.test(error.name)
-  );
+  return error instanceof TransportError;
 }

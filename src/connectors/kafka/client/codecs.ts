@@ -1,31 +1,126 @@
-// Requests that the library knows only in versions later than Redpanda serves, or whose refusals it cannot always read.
-// None of these versions has tagged fields.
-import type { Broker, Decoder, Encoder } from '@kafkats/client';
+import { ApiKey, type Broker, type Decoder, type Encoder, requests, responses } from '@kafkats/client';
 
 export type Name = 'produce' | 'listOffsets' | 'createTopics' | 'deleteTopics' | 'describeGroups';
 export type RequestOf<Method extends Name> = Parameters<Broker[Method]>[0];
 export type ResponseOf<Method extends Name> = Awaited<ReturnType<Broker[Method]>>;
 
-export interface Codec<Method extends Name> {
+export interface Codec<Request, Response> {
   readonly apiKey: number;
-  readonly versions: readonly [least: number, most: number];
-  encode(encoder: Encoder, request: RequestOf<Method>): void;
-  decode(decoder: Decoder, version: number): ResponseOf<Method>;
+  readonly versions: { readonly min: number; readonly max: number };
+  encode(encoder: Encoder, version: number, request: Request): void;
+  decode(decoder: Decoder, version: number): Response;
 }
+
+function codecOf<Request, Response>(
+  apiKey: ApiKey,
+  versions: Codec<Request, Response>['versions'],
+  encode: Codec<Request, Response>['encode'],
+  decode: Codec<Request, Response>['decode'],
+): Codec<Request, Response> {
+  return { apiKey, versions, encode, decode };
+}
+
+export const METADATA = codecOf(
+  ApiKey.Metadata,
+  requests.METADATA_VERSIONS,
+  requests.encodeMetadataRequest,
+  responses.decodeMetadataResponse,
+);
+export const FIND_COORDINATOR = codecOf(
+  ApiKey.FindCoordinator,
+  requests.FIND_COORDINATOR_VERSIONS,
+  requests.encodeFindCoordinatorRequest,
+  responses.decodeFindCoordinatorResponse,
+);
+export const FETCH = codecOf(
+  ApiKey.Fetch,
+  requests.FETCH_VERSIONS,
+  requests.encodeFetchRequest,
+  responses.decodeFetchResponse,
+);
+export const INIT_PRODUCER_ID = codecOf(
+  ApiKey.InitProducerId,
+  requests.INIT_PRODUCER_ID_VERSIONS,
+  requests.encodeInitProducerIdRequest,
+  responses.decodeInitProducerIdResponse,
+);
+/** Later versions are for brokers, and a cluster with ACLs refuses them to a client. */
+export const ADD_PARTITIONS_TO_TXN = codecOf(
+  ApiKey.AddPartitionsToTxn,
+  { min: 0, max: 3 },
+  requests.encodeAddPartitionsToTxnRequest,
+  responses.decodeAddPartitionsToTxnResponse,
+);
+export const ADD_OFFSETS_TO_TXN = codecOf(
+  ApiKey.AddOffsetsToTxn,
+  requests.ADD_OFFSETS_TO_TXN_VERSIONS,
+  requests.encodeAddOffsetsToTxnRequest,
+  responses.decodeAddOffsetsToTxnResponse,
+);
+export const TXN_OFFSET_COMMIT = codecOf(
+  ApiKey.TxnOffsetCommit,
+  requests.TXN_OFFSET_COMMIT_VERSIONS,
+  requests.encodeTxnOffsetCommitRequest,
+  responses.decodeTxnOffsetCommitResponse,
+);
+export const END_TXN = codecOf(
+  ApiKey.EndTxn,
+  requests.END_TXN_VERSIONS,
+  requests.encodeEndTxnRequest,
+  responses.decodeEndTxnResponse,
+);
+export const JOIN_GROUP = codecOf(
+  ApiKey.JoinGroup,
+  requests.JOIN_GROUP_VERSIONS,
+  requests.encodeJoinGroupRequest,
+  responses.decodeJoinGroupResponse,
+);
+export const HEARTBEAT = codecOf(
+  ApiKey.Heartbeat,
+  requests.HEARTBEAT_VERSIONS,
+  requests.encodeHeartbeatRequest,
+  responses.decodeHeartbeatResponse,
+);
+export const LEAVE_GROUP = codecOf(
+  ApiKey.LeaveGroup,
+  requests.LEAVE_GROUP_VERSIONS,
+  requests.encodeLeaveGroupRequest,
+  responses.decodeLeaveGroupResponse,
+);
+export const OFFSET_FETCH = codecOf(
+  ApiKey.OffsetFetch,
+  requests.OFFSET_FETCH_VERSIONS,
+  requests.encodeOffsetFetchRequest,
+  responses.decodeOffsetFetchResponse,
+);
+export const DELETE_GROUPS = codecOf(
+  ApiKey.DeleteGroups,
+  requests.DELETE_GROUPS_VERSIONS,
+  requests.encodeDeleteGroupsRequest,
+  responses.decodeDeleteGroupsResponse,
+);
+export const SYNC_GROUP = codecOf(
+  ApiKey.SyncGroup,
+  requests.SYNC_GROUP_VERSIONS,
+  requests.encodeSyncGroupRequest,
+  responses.decodeSyncGroupResponse,
+);
+
+// The library knows the rest only in versions later than Redpanda serves, or cannot always read their refusals.
+// None of these versions has tagged fields.
+
+type OwnCodec<Method extends Name> = Codec<RequestOf<Method>, ResponseOf<Method>>;
 
 function writeEach<Item>(encoder: Encoder, items: readonly Item[], write: (item: Item) => void): void {
   encoder.writeInt32(items.length);
   for (const item of items) write(item);
 }
 
-export const PRODUCE: Codec<'produce'> = {
+export const PRODUCE: OwnCodec<'produce'> = {
   apiKey: 0,
   // 7 is the first that takes zstd, and 8 says why a batch was refused.
-  versions: [7, 8],
-  encode(encoder, { transactionalId = null, acks, timeoutMs, topics }) {
-    // Growing by steps would copy megabytes several times.
-    const size = topics.flatMap(({ partitions }) => partitions).reduce((sum, { records }) => sum + records.length, 0);
-    (encoder['ensureCapacity'] as (bytes: number) => void).call(encoder, size);
+  versions: { min: 7, max: 8 },
+  encode(encoder, _, { transactionalId = null, acks, timeoutMs, topics }) {
     encoder.writeNullableString(transactionalId).writeInt16(acks).writeInt32(timeoutMs);
     writeEach(encoder, topics, ({ name, partitions }) => {
       encoder.writeString(name);
@@ -55,10 +150,10 @@ export const PRODUCE: Codec<'produce'> = {
   }),
 };
 
-export const LIST_OFFSETS: Codec<'listOffsets'> = {
+export const LIST_OFFSETS: OwnCodec<'listOffsets'> = {
   apiKey: 2,
-  versions: [4, 5],
-  encode(encoder, { replicaId = -1, isolationLevel = 0, topics }) {
+  versions: { min: 4, max: 5 },
+  encode(encoder, _, { replicaId = -1, isolationLevel = 0, topics }) {
     encoder.writeInt32(replicaId).writeInt8(isolationLevel);
     writeEach(encoder, topics, ({ name, partitions }) => {
       encoder.writeString(name);
@@ -82,11 +177,11 @@ export const LIST_OFFSETS: Codec<'listOffsets'> = {
   }),
 };
 
-export const CREATE_TOPICS: Codec<'createTopics'> = {
+export const CREATE_TOPICS: OwnCodec<'createTopics'> = {
   apiKey: 19,
   // The first that leaves the number of replicas to the broker.
-  versions: [4, 4],
-  encode(encoder, { topics, timeoutMs, validateOnly = false }) {
+  versions: { min: 4, max: 4 },
+  encode(encoder, _, { topics, timeoutMs, validateOnly = false }) {
     writeEach(encoder, topics, ({ name, numPartitions, replicationFactor, assignments, configs }) => {
       encoder.writeString(name).writeInt32(numPartitions).writeInt16(replicationFactor);
       writeEach(encoder, assignments, ({ partitionIndex, brokerIds }) =>
@@ -110,10 +205,10 @@ export const CREATE_TOPICS: Codec<'createTopics'> = {
   }),
 };
 
-export const DELETE_TOPICS: Codec<'deleteTopics'> = {
+export const DELETE_TOPICS: OwnCodec<'deleteTopics'> = {
   apiKey: 20,
-  versions: [1, 3],
-  encode(encoder, { topics, timeoutMs }) {
+  versions: { min: 1, max: 3 },
+  encode(encoder, _, { topics, timeoutMs }) {
     writeEach(encoder, topics, ({ name }) => encoder.writeNullableString(name));
     encoder.writeInt32(timeoutMs);
   },
@@ -128,10 +223,10 @@ export const DELETE_TOPICS: Codec<'deleteTopics'> = {
   }),
 };
 
-export const DESCRIBE_GROUPS: Codec<'describeGroups'> = {
+export const DESCRIBE_GROUPS: OwnCodec<'describeGroups'> = {
   apiKey: 15,
-  versions: [4, 4],
-  encode(encoder, { groups, includeAuthorizedOperations = false }) {
+  versions: { min: 4, max: 4 },
+  encode(encoder, _, { groups, includeAuthorizedOperations = false }) {
     writeEach(encoder, groups, (group) => encoder.writeString(group));
     encoder.writeBoolean(includeAuthorizedOperations);
   },
