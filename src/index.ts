@@ -1,5 +1,4 @@
 // The whole public library. What is exported here stays for ever: see docs/compatibility.md.
-import { provideServer } from './api/queries/state-view.js';
 
 // Sessions, tables and runs
 export type { CreateTableOptions, TableOptions } from './api/declaration.js';
@@ -37,7 +36,29 @@ export type {
   RowHook,
   RowInfo,
 } from './api/processor/types.js';
-export * from './state/index.js';
+export type { CassandraOptions } from './backends/registry.js';
+export type { Codec, KeyBound, KeyCodec } from './state/codecs/codec.js';
+export { codec } from './state/codecs/codecs.js';
+export type {
+  KeyValueStoreOptions,
+  SessionStoreOptions,
+  VersionedStoreOptions,
+  WindowStoreOptions,
+} from './state/stores/definition.js';
+export type { KeyValueEntry, KeyValueStore, ReadonlyKeyValueStore } from './state/stores/key-value-store.js';
+export type { Scan } from './state/stores/scan.js';
+export { type OpenStoresOptions, openStores } from './api/open-stores.js';
+export type { ReadonlySessionStore, SessionStore } from './state/stores/session-store.js';
+export type { StoreFactory } from './state/stores/stores.js';
+export type {
+  AsOfOptions,
+  ReadonlyVersionedStore,
+  Version,
+  VersionedEntry,
+  VersionedStore,
+} from './state/stores/versioned-store.js';
+export type { ReadonlyWindowStore, WindowEntry, WindowStore } from './state/stores/window-store.js';
+export type { Stores } from './state/stores/manage-stores.js';
 
 // Queries
 export { type OpenStateOptions, openState } from './api/queries/open-state.js';
@@ -53,12 +74,10 @@ export type {
   VersionedView,
   WindowView,
 } from './api/queries/views.js';
-export { QueryError, type QueryProblem } from './inspect/queries/errors.js';
+export { QueryError, type QueryProblem } from './runtime/queries/errors.js';
 export type { StoreInfo } from './inspect/queries/forms.js';
 
 // Testing
 export type { Change } from './api/driver/output-log.js';
 export type { PipelineUnderTest } from './api/driver/pipeline.js';
 export { TestDriver, type TestDriverOptions } from './api/driver/test-driver.js';
-
-provideServer(async (options) => (await import('./server/server.js')).startServer(options));

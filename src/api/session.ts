@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { BACKENDS } from '../backends/registry.js';
 import type { KafkaTokenFunction } from '../connectors/kafka/sign-in/tokens.js';
 import { IterableConnector, type Rows } from '../connectors/memory/iterable.js';
 import { MemoryConnector } from '../connectors/memory/table.js';
@@ -69,6 +70,7 @@ export class Session {
     if (kafkaToken !== undefined && typeof kafkaToken !== 'function')
       throw scriptError('`kafkaToken` must be a function that gives a token');
     const catalog = new Catalog({
+      backends: BACKENDS,
       baseDir: resolve(baseDir),
       variables: new Map(Object.entries(variables)),
       kafkaToken,

@@ -1,4 +1,4 @@
-import { QueryError } from '../inspect/queries/errors.js';
+import { QueryError } from '../runtime/queries/errors.js';
 import { callServer, tokenOf } from '../inspect/queries/http-client.js';
 import { type Answer, parseAnswer, type Question } from '../inspect/why/answer.js';
 import { AsofError, messageOf, scriptError } from '../types/errors.js';

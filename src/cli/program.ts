@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { AsofError } from '../types/errors.js';
-import { addCassandraSchemaCommand } from './commands/cassandra-schema.js';
+import { addBackendSchemaCommands } from './commands/backend-schema.js';
 import { addDrainCommand } from './commands/drain.js';
 import { addEraseCommand } from './commands/erase.js';
 import { addCheckCommand } from './commands/check.js';
@@ -33,7 +33,7 @@ export async function runProgram(args: readonly string[], { stdout, stderr }: Te
   addDrainCommand(program, context);
   addResetCommand(program, context);
   addEraseCommand(program, context);
-  addCassandraSchemaCommand(program, context);
+  addBackendSchemaCommands(program, context);
   try {
     await program.parseAsync(args, { from: 'user' });
     return context.exitCode;

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
+import { BACKENDS } from '../backends/registry.js';
 import { Catalog } from '../plan/catalog.js';
 import { SCRIPT_LENGTH_MAX } from '../sql/limits.js';
 import { parseScript } from '../sql/parse.js';
@@ -42,7 +43,13 @@ export async function loadScript(path: string, flags: ScriptFlags): Promise<Cata
 }
 
 export async function checkScript(source: SourceText, baseDir: string, flags: ScriptFlags = {}): Promise<Catalog> {
-  const catalog = new Catalog({ baseDir, variables: flags.var, inputs: flags.input, singleRun: true });
+  const catalog = new Catalog({
+    baseDir,
+    backends: BACKENDS,
+    variables: flags.var,
+    inputs: flags.input,
+    singleRun: true,
+  });
   const statements = parseScript(source, catalog.variables.fill);
   if (statements.length === 0) throw scriptError(`${source.name} holds no statement`);
   await catalog.modules.preload(statements);

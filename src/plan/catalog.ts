@@ -34,11 +34,13 @@ import { checkTimes, type TableTiming, timed } from './catalog/timing.js';
 import { Variables } from './catalog/variables.js';
 import { namesOf, refuseRepeats } from './names.js';
 import type { Plan } from './plan.js';
-import type { Settings } from './settings.js';
+import type { BackendType, Settings } from './settings.js';
 
 export interface CatalogOptions {
   /** What the paths in a script are relative to. */
   readonly baseDir: string;
+  /** Those that a script may choose for its state. */
+  readonly backends?: readonly BackendType[];
   /** For `${NAME}`. */
   readonly variables?: ReadonlyMap<string, string>;
   readonly inputs?: Inputs;
@@ -79,7 +81,7 @@ export class Catalog {
     this.#options = options;
     this.modules = new FunctionModules(options.baseDir);
     this.variables = new Variables(options.variables);
-    this.#settings = new SessionSettings(this.variables, options.baseDir);
+    this.#settings = new SessionSettings(this.variables, options.baseDir, options.backends ?? []);
   }
 
   get settings(): Settings {
@@ -169,7 +171,7 @@ export class Catalog {
         functions: this.#functions.byName,
         variables: this.variables,
         kept: {
-          ofDimensions: keepsDimensionColumns || durable || this.settings.backend === 'cassandra',
+          ofDimensions: keepsDimensionColumns || durable || this.settings.backend.isShared,
           ofEvents: durable,
           ofLateRows: setsRowsAside,
         },

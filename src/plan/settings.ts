@@ -1,11 +1,31 @@
-import { type CassandraSettings, readCassandraSettings } from '../backends/cassandra/settings.js';
 import type { MemoryLimits } from '../state/memory/budget.js';
 import { readMemoryLimits } from '../state/memory/settings.js';
+import { DEFAULT_CACHE_BYTES } from '../state/storage.js';
 import { Options } from '../types/options.js';
 import { closest } from '../types/suggest.js';
 import { timeZoneNamed } from '../types/time-zone.js';
 
 export type Mode = 'batch' | 'stream';
+
+/** A back end for state, as far as a script's settings depend on it. */
+export interface BackendType {
+  /** Its value of `asof.state.backend`. */
+  readonly name: string;
+  /** Whether every process can reach the state of every task. */
+  readonly isShared: boolean;
+  /** Its default of `asof.state.cache-size`, if it has its own. */
+  readonly cacheBytes?: number;
+  /** Reads the keys under `asof.NAME.` into plain data. */
+  readSettings?(options: Options, baseDir?: string): unknown;
+}
+
+export interface BackendSettings {
+  /** Undefined unless the script has chosen one. */
+  readonly name: string | undefined;
+  readonly isShared: boolean;
+  /** What each back end has read, chosen or not, by its name. */
+  readonly own: Readonly<Record<string, unknown>>;
+}
 
 /** The `SET` keys of a script, checked and with their defaults. */
 export interface Settings {
@@ -33,9 +53,7 @@ export interface Settings {
   };
   /** Of a Kafka application: how many instances keep a copy of each task's state beside the one that runs it. */
   readonly standbyReplicas: number;
-  /** By default `lmdb` with a state folder, and `memory` without. */
-  readonly backend: 'memory' | 'lmdb' | 'cassandra' | undefined;
-  readonly cassandra: CassandraSettings;
+  readonly backend: BackendSettings;
   /** The tables and steps whose stored state may be dropped, if it no longer fits. */
   readonly droppedState: readonly string[];
   readonly cacheBytes: number;
@@ -47,8 +65,10 @@ export interface Settings {
   readonly upsertMaterialize: 'auto' | 'none' | 'force';
 }
 
-export function readSettings(options: Options, baseDir?: string): Settings {
-  const backend = options.choice('asof.state.backend', ['memory', 'lmdb', 'cassandra']);
+export function readSettings(options: Options, backends: readonly BackendType[], baseDir?: string): Settings {
+  const names = backends.map(({ name }) => name);
+  const chosen = options.choice('asof.state.backend', names);
+  const backend = backends.find(({ name }) => name === chosen);
   const runtimeMode = options.choice('execution.runtime-mode', ['batch', 'streaming', 'automatic']);
   const settings: Settings = {
     pipelineName: options.text('pipeline.name'),
@@ -65,23 +85,28 @@ export function readSettings(options: Options, baseDir?: string): Settings {
     taskCount: options.integer('parallelism.default', 1),
     internalTopics: readInternalTopics(options.under('asof.kafka.')),
     standbyReplicas: options.integer('asof.state.standby-replicas', 0) ?? 0,
-    backend,
-    cassandra: readCassandraSettings(options.under('asof.cassandra.'), baseDir),
+    backend: {
+      name: chosen,
+      isShared: backend?.isShared ?? false,
+      own: Object.fromEntries(
+        backends.map((each) => [each.name, each.readSettings?.(options.under(`asof.${each.name}.`), baseDir)]),
+      ),
+    },
     droppedState:
       options
         .text('asof.state.drop')
         ?.split(';')
         .map((name) => name.trim()) ?? [],
-    cacheBytes: options.sizeBytes('asof.state.cache-size') ?? (backend === 'memory' ? Infinity : 256 * 2 ** 20),
+    cacheBytes: options.sizeBytes('asof.state.cache-size') ?? backend?.cacheBytes ?? DEFAULT_CACHE_BYTES,
     memory: readMemoryLimits(options, baseDir),
     stateTtlMs: options.durationMs('table.exec.state.ttl') || Infinity,
     windowRetentionMs: options.durationMs('asof.window.retention') ?? 3_600_000,
     upsertMaterialize: options.choice('table.exec.sink.upsert-materialize', ['auto', 'none', 'force']) ?? 'auto',
   };
-  if (backend === 'cassandra' && settings.standbyReplicas > 0)
+  if (backend?.isShared && settings.standbyReplicas > 0)
     throw options.invalid(
       'asof.state.standby-replicas',
-      'must be 0 with Cassandra, whose state every instance has; remove it',
+      `must be 0 with the back end '${backend.name}', whose state every instance has; remove it`,
     );
   options.refuseUnknown();
   return settings;

@@ -7,8 +7,8 @@ import type { OrderedMap } from '../state/ordered-map.js';
 import type { Storage, StorageReader } from '../state/storage.js';
 import type { Dataflow } from './dataflow.js';
 import { ownerPrefixOf } from './state-names.js';
-import { notReady } from '../inspect/queries/errors.js';
-import type { StoreShape } from '../inspect/queries/source.js';
+import { notReady } from './queries/errors.js';
+import type { StoreShape } from './queries/source.js';
 
 const MARK = '';
 

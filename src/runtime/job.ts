@@ -1,6 +1,6 @@
 import type { Mode } from '../plan/settings.js';
-import type { Address } from '../inspect/queries/peer.js';
-import type { StateSource } from '../inspect/queries/source.js';
+import type { PeerClient } from './queries/peer.js';
+import type { StateSource } from './queries/source.js';
 import type { Stats } from './stats.js';
 import type { Status } from './status.js';
 
@@ -43,7 +43,8 @@ export interface JobOptions {
 /** Given to a job whose state is to be queried. */
 export interface Serving {
   /** Where other instances reach this one, if it listens. */
-  readonly address?: Address;
+  readonly url?: string;
+  readonly peers: PeerClient;
 }
 
 /** A plan that is running. */

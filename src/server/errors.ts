@@ -1,5 +1,5 @@
 import type { FastifyError, FastifyReply } from 'fastify';
-import { QueryError } from '../inspect/queries/errors.js';
+import { QueryError } from '../runtime/queries/errors.js';
 import { AsofError } from '../types/errors.js';
 
 /** A refusal with a status of its own. */

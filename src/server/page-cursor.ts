@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { badQuery } from '../inspect/queries/errors.js';
+import { badQuery } from '../runtime/queries/errors.js';
 import type { PlacedRow } from '../inspect/queries/merge.js';
 import type { ScanRequest } from '../inspect/queries/store-query.js';
 import type { ScanParameters } from './schemas.js';

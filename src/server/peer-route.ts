@@ -1,5 +1,6 @@
 import { type TSchema, Type } from 'typebox';
-import { PEER_PATH, type PeerRequest } from '../inspect/queries/peer.js';
+import { PEER_PATH } from '../inspect/queries/peer-client.js';
+import type { PeerRequest } from '../runtime/queries/peer.js';
 import type { AddRoutes } from './context.js';
 import { HttpError } from './errors.js';
 

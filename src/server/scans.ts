@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { FastifyReply } from 'fastify';
 import type { Row } from '../inspect/queries/cursors.js';
-import { notReady } from '../inspect/queries/errors.js';
+import { notReady } from '../runtime/queries/errors.js';
 import type { PlacedRow, RowBatches } from '../inspect/queries/merge.js';
 import type { StoreQuery } from '../inspect/queries/store-query.js';
 import type { ServerContext } from './context.js';

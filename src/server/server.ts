@@ -2,9 +2,9 @@ import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import swagger from '@fastify/swagger';
 import fastify, { type FastifyInstance, type FastifySchemaValidationError } from 'fastify';
-import { badQuery, notReady } from '../inspect/queries/errors.js';
-import type { Served, StartListener } from '../inspect/queries/listener.js';
-import { admit, noteArrival } from '../inspect/queries/pace.js';
+import { badQuery, notReady } from '../runtime/queries/errors.js';
+import type { Listener, Served, ServerOptions } from '../inspect/queries/listener.js';
+import { admit, noteArrival } from '../runtime/queries/pace.js';
 import { AsofError, messageOf } from '../types/errors.js';
 import { type Endpoint, parseAdvertised, parseListen, urlOf } from './address.js';
 import { addConsoleRoutes } from './console-routes.js';
@@ -29,7 +29,7 @@ const ROUTES: readonly AddRoutes[] = [
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 const REQUEST_TIMEOUT_MS = 30_000;
 
-export const startServer: StartListener = async (options) => {
+export async function startServer(options: ServerOptions): Promise<Listener> {
   const endpoint = parseListen(options.listen);
   const advertise = parseAdvertised(options.advertise);
   const token = tokenFor(endpoint.host, options.token);
@@ -52,7 +52,7 @@ export const startServer: StartListener = async (options) => {
     serve: (subject) => void (served = subject),
     close: () => app.close(),
   };
-};
+}
 
 async function createApp(
   context: ServerContext,

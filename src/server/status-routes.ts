@@ -1,5 +1,5 @@
 import { Type } from 'typebox';
-import { notReady, QueryError } from '../inspect/queries/errors.js';
+import { notReady, QueryError } from '../runtime/queries/errors.js';
 import type { RunPhase } from '../runtime/status.js';
 import { AsofError } from '../types/errors.js';
 import type { AddRoutes } from './context.js';

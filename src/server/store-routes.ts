@@ -1,7 +1,7 @@
 import type { FastifyReply } from 'fastify';
 import { type Static, Type } from 'typebox';
 import type { MissReason } from '../operators/temporal-join/rules.js';
-import { badQuery } from '../inspect/queries/errors.js';
+import { badQuery } from '../runtime/queries/errors.js';
 import { infoOf } from '../inspect/queries/forms.js';
 import type { PlacedRow } from '../inspect/queries/merge.js';
 import { patiently } from '../inspect/queries/queries.js';

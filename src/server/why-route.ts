@@ -1,6 +1,6 @@
 import { type Static, Type } from 'typebox';
 import { MISS_REASONS } from '../operators/temporal-join/rules.js';
-import { badQuery } from '../inspect/queries/errors.js';
+import { badQuery } from '../runtime/queries/errors.js';
 import { patiently } from '../inspect/queries/queries.js';
 import { answerJson } from '../inspect/why/answer.js';
 import { askWhy } from '../inspect/why/ask.js';

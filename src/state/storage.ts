@@ -1,8 +1,8 @@
 import type { Backend, ChangeSet, MapChanges } from './backends/backend.js';
 import { ByteMap, ReadonlyByteMap } from './byte-map.js';
+import type { ByteString } from './byte-string.js';
 import { checkOpen, type MapHome, OrderedMap, OrderedReader } from './ordered-map.js';
 import { type MapOverwrites, OverwriteTracker } from './overwrites.js';
-import type { Peers } from './stores/global-store.js';
 import { CachedVersionTable } from './versions/cached-version-table.js';
 import { CacheBudget } from './versions/eviction.js';
 import type { VersionShape } from './versions/merge-tail.js';
@@ -16,7 +16,7 @@ export interface StorageOptions {
   /** Whether no later run will go on from its commits. */
   readonly isDisposable?: boolean;
   readonly peers?: Peers;
-  readonly onClose?: () => void;
+  readonly onClose?: () => Promise<void>;
 }
 
 export const DEFAULT_CACHE_BYTES = 256 * 2 ** 20;
@@ -28,6 +28,20 @@ export interface StorageReader {
   map(name: string): ReadonlyByteMap;
   /** Queries on what `versions(name)` holds. */
   versionView(name: string): VersionView;
+}
+
+/** The tasks of an application, as one of them sees the others. */
+export interface Peers {
+  readonly task: number;
+  readonly count: number;
+  /** Absent if each task's state is on its own machine. */
+  readonly reach?: PeerReach;
+}
+
+export interface PeerReach {
+  /** The tasks whose map of global keys has the key. */
+  writersOf(map: string, key: ByteString): Promise<number[]>;
+  reader(task: number): Promise<StorageReader>;
 }
 
 /**
@@ -55,7 +69,7 @@ export class Storage {
   readonly #caches = new Map<string, CachedVersionTable>();
   readonly #indexSources = new WeakMap<VersionTable, IndexSource>();
   readonly #budget: CacheBudget;
-  readonly #onClose: (() => void) | undefined;
+  readonly #onClose: StorageOptions['onClose'];
   /** Taken and not yet applied, the oldest first. */
   readonly #taken: ChangeSet[] = [];
   #applying: Promise<unknown> = Promise.resolve();
@@ -222,7 +236,7 @@ export class Storage {
     this.#tables.clear();
     this.#caches.clear();
     await this.#home.backend?.close();
-    this.#onClose?.();
+    await this.#onClose?.();
   }
 }
 
@@ -236,12 +250,6 @@ function readerOn(home: MapHome): StorageReader {
 /** State that lasts as long as the object. For commits in memory, use `new Storage(new MemoryBackend())`. */
 export function memoryStorage(): Storage {
   return new Storage(undefined);
-}
-
-/** State in a folder, which this process owns until it closes the storage or ends. */
-export async function openLocalStorage(dir: string, options?: StorageOptions): Promise<Storage> {
-  const { openLmdbBackend } = await import('../backends/lmdb/lmdb.js');
-  return new Storage(await openLmdbBackend(dir), options);
 }
 
 export interface OpenStorageReader extends StorageReader {
@@ -259,10 +267,4 @@ export function storageReader(backend: Backend): OpenStorageReader {
       await backend.close();
     },
   };
-}
-
-/** Reads a folder, whether or not another process has it open. */
-export async function openLocalReader(dir: string): Promise<OpenStorageReader> {
-  const { openLmdbBackend } = await import('../backends/lmdb/lmdb.js');
-  return storageReader(await openLmdbBackend(dir, { readOnly: true }));
 }

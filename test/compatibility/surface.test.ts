@@ -1,5 +1,6 @@
 /** What the report of the library's types cannot show. A line may be added to `api/surface.md`, and none removed. */
 import { expect, test } from 'vitest';
+import { BACKENDS } from '../../src/backends/registry.js';
 import * as library from '../../src/index.js';
 import { readSettings } from '../../src/plan/settings.js';
 import { Options } from '../../src/types/options.js';
@@ -21,7 +22,7 @@ async function flags(): Promise<string[]> {
 
 function settings(): string[] {
   const asked = new Set<string>();
-  readSettings(new Options([], undefined, asked));
+  readSettings(new Options([], undefined, asked), BACKENDS);
   return [...asked];
 }
 

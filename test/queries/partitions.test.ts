@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { codec, openStores } from '../../src/index.js';
-import { notReady } from '../../src/inspect/queries/errors.js';
-import { placerOf } from '../../src/inspect/queries/spread.js';
-import { writeSpreads } from '../../src/inspect/queries/stored-source.js';
+import { notReady } from '../../src/runtime/queries/errors.js';
+import { placerOf } from '../../src/deploy/kafka/placer.js';
+import { writeSpreads } from '../../src/runtime/queries/stored-source.js';
 import { STRING } from '../../src/types/data-type.js';
 import { seededRandom } from '../support/random.js';
 import { collect, get, open, paged, partitioned, serving, viewOf } from './support.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { codecFor } from '../../src/state/codecs/codecs.js';
-import { codec, openStores } from '../../src/state/index.js';
+import { codec, openStores } from '../../src/index.js';
 import { collect } from './contract/subject.js';
 
 const sign = (a, b) => Number(a > b) - Number(a < b);

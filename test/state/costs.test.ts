@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { MemoryBackend } from '../../src/state/backends/memory.js';
 import { ALL_KEYS } from '../../src/state/byte-string.js';
 import { changeRecords, changesFromRecords } from '../../src/state/changelog.js';
-import { codec } from '../../src/state/index.js';
+import { codec } from '../../src/index.js';
 import { Storage } from '../../src/state/storage.js';
-import { manageStores } from '../../src/state/stores/open-stores.js';
+import { manageStores } from '../../src/state/stores/manage-stores.js';
 import { eraseVersions } from '../../src/state/versions/head-cursor.js';
 import { collect, remote } from './contract/subject.js';
 

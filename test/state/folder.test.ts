@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { open } from 'lmdb';
 import { expect, onTestFinished, test } from 'vitest';
-import { codec, openStores } from '../../src/state/index.js';
-import { openLocalReader } from '../../src/state/storage.js';
+import { codec, openStores } from '../../src/index.js';
+import { stateFolders } from '../../src/backends/registry.js';
+import { storageReader } from '../../src/state/storage.js';
 import { readDefinitions } from '../../src/state/stores/definition.js';
 import { readStore } from '../../src/state/stores/read-store.js';
 import { collect, scratchDir } from './contract/subject.js';
@@ -59,7 +60,7 @@ test('another process can read what is committed, and can write only once the ow
   );
   expect(await owner.line()).toBe('ready');
   await expectRefused(dir, `in use by another process (${owner.running.pid})`);
-  const reader = await openLocalReader(dir);
+  const reader = storageReader(await stateFolders.open(dir, { readOnly: true }));
   const [definition] = await readDefinitions(reader);
   expect(await collect(readStore(reader, definition).store.all())).toEqual([{ key: 'kept', value: '' }]);
   await reader.close();
@@ -80,7 +81,7 @@ test('a second opening in the same process is refused, and leaves the lock in pl
 test('a reader sees the later commits of another process', async () => {
   const dir = scratchDir();
   await keysIn(dir);
-  const reader = await openLocalReader(dir);
+  const reader = storageReader(await stateFolders.open(dir, { readOnly: true }));
   const { store } = readStore(reader, (await readDefinitions(reader))[0]);
   await expectRefused(dir, 'this process has it open for reading');
   await child(dir, `await store.put('a', 'new'); await stores.close();`).exited;

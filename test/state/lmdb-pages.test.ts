@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../../src/backends/lmdb/lmdb-database.js';
 import { readPageByCursor, readPageByIterator } from '../../src/backends/lmdb/lmdb-pages.js';
-import { codec, openStores } from '../../src/state/index.js';
+import { codec, openStores } from '../../src/index.js';
 import { type Random, seededRandom } from '../support/random.js';
 import { collect, scratchDir } from './contract/subject.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { codec, openStores } from '../../src/state/index.js';
+import { codec, openStores } from '../../src/index.js';
 import { scratchDir } from './contract/subject.js';
 
 const PLAIN = { key: codec.string, value: codec.number };

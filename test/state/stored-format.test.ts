@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'lmdb';
 import { expect, test } from 'vitest';
-import { codec, openStores } from '../../src/state/index.js';
+import { codec, openStores } from '../../src/index.js';
 import { scratchDir } from './contract/subject.js';
 
 test('a folder holds what docs/stored-format.md says', async () => {

@@ -1,6 +1,6 @@
 import { Queries } from '../../inspect/queries/queries.js';
-import type { StateSource } from '../../inspect/queries/source.js';
-import { type CassandraOptions, cassandraSettingsOf } from '../../backends/cassandra/settings.js';
+import type { StateSource } from '../../runtime/queries/source.js';
+import { backendIn, type CassandraOptions, providerIn } from '../../backends/registry.js';
 import { scriptError } from '../../types/errors.js';
 import { refuseUnknownOptions } from '../known-options.js';
 import { LISTEN_OPTIONS, type ListenOptions, listenIfAsked, StateView } from './state-view.js';
@@ -34,17 +34,20 @@ export async function openState(options: OpenStateOptions): Promise<StateView> {
   }
 }
 
-async function openSource({ dir, cassandra, application }: OpenStateOptions): Promise<StateSource> {
-  if (cassandra !== undefined || application !== undefined) {
-    if (cassandra === undefined || typeof application !== 'string' || application === '' || dir !== undefined) {
-      throw scriptError(
-        "state in Cassandra is opened as { application: 'NAME', cassandra: { contactPoints } }, with no `dir`",
-      );
-    }
-    const { CassandraSource } = await import('../../backends/cassandra/source.js');
-    return new CassandraSource(cassandraSettingsOf(cassandra), application);
+async function openSource(options: OpenStateOptions): Promise<StateSource> {
+  const { dir, application } = options;
+  const isShared = backendIn(options) !== undefined;
+  if (isShared ? !isText(application) || dir !== undefined : application !== undefined) {
+    throw scriptError(
+      "state in Cassandra is opened as { application: 'NAME', cassandra: { contactPoints } }, with no `dir`",
+    );
   }
-  if (typeof dir !== 'string' || dir === '')
-    throw scriptError("openState needs a state folder, as in { dir: 'state' }");
-  return (await import('../../inspect/queries/folder-source.js')).openFolderSource(dir);
+  const provider = await providerIn(options, { name: application, dir: isText(dir) ? dir : undefined });
+  const source = await provider.read();
+  if (source === undefined) throw scriptError("openState needs a state folder, as in { dir: 'state' }");
+  return source;
+}
+
+function isText(value: unknown): boolean {
+  return typeof value === 'string' && value !== '';
 }

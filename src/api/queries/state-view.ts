@@ -1,7 +1,7 @@
 import type { StoreInfo } from '../../inspect/queries/forms.js';
-import type { Listener, ListenOptions, StartListener } from '../../inspect/queries/listener.js';
+import type { Listener, ListenOptions, ServerOptions } from '../../inspect/queries/listener.js';
 import { patiently, type Queries } from '../../inspect/queries/queries.js';
-import { assert, scriptError } from '../../types/errors.js';
+import { scriptError } from '../../types/errors.js';
 import type { AnyRow } from '../schema.js';
 import { StoreView } from './store-view.js';
 import type { AnyStoreView, KeyValueView, SessionView, SqlTime, VersionedView, WindowView } from './views.js';
@@ -55,19 +55,12 @@ export class StateView {
   }
 }
 
-let startListener: StartListener | undefined;
-
-/** @internal The server lies above this layer, so the package's entry hands it in. */
-export function provideServer(start: StartListener): void {
-  startListener = start;
-}
-
 /** @internal */
-export async function listenIfAsked(options: Parameters<StartListener>[0]): Promise<Listener | undefined> {
+export async function listenIfAsked(options: ServerOptions): Promise<Listener | undefined> {
   if (options.listen === undefined) {
     if (options.advertise !== undefined) throw scriptError('`advertise` needs `listen`; add it, or leave both out');
     return undefined;
   }
-  assert(startListener !== undefined, 'the library was not loaded through its entry');
-  return startListener(options);
+  const { startServer } = await import('../../server/server.js');
+  return startServer(options);
 }

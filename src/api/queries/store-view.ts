@@ -1,7 +1,7 @@
 import type { Row } from '../../inspect/queries/cursors.js';
-import { badQuery } from '../../inspect/queries/errors.js';
+import { badQuery } from '../../runtime/queries/errors.js';
 import type { StoreInfo } from '../../inspect/queries/forms.js';
-import { ScanPace } from '../../inspect/queries/pace.js';
+import { ScanPace } from '../../runtime/queries/pace.js';
 import type { Queries } from '../../inspect/queries/queries.js';
 import type { AsOfRequest, ScanRequest, StoreQuery } from '../../inspect/queries/store-query.js';
 import type { Scan } from '../../state/stores/scan.js';

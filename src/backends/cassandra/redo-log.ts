@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Backend, ChangeSet, MapChanges } from '../../state/backends/backend.js';
-import { openLmdbBackend } from '../lmdb/lmdb.js';
 import { folderError, REDO_HEAD } from '../../state/backends/state-folder.js';
 import { ALL_KEYS, type ByteString } from '../../state/byte-string.js';
 import { decodeText, decodeWord, encodeText, encodeWord, WORD_BYTES } from '../../state/codecs/ordered-bytes.js';
 import { storageReader } from '../../state/storage.js';
+import type { StateFolders } from '../provider.js';
 
 interface Head {
   readonly version: number;
@@ -34,8 +34,8 @@ export class RedoLog {
     this.#head = head;
   }
 
-  static async open(dir: string, application: string): Promise<RedoLog> {
-    const folder = await openLmdbBackend(dir, { holdsRedoLog: true });
+  static async open(folders: StateFolders, dir: string, application: string): Promise<RedoLog> {
+    const folder = await folders.open(dir, { holdsRedoLog: true });
     try {
       const stored = await folder.get(REDO_HEAD.map, REDO_HEAD.key);
       if (stored !== undefined)

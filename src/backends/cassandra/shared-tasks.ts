@@ -1,40 +1,28 @@
-import type { Backend, ChangeSet, MapChanges } from '../../state/backends/backend.js';
+import type { ChangeSet, MapChanges } from '../../state/backends/backend.js';
 import type { StorageReader } from '../../state/storage.js';
-import type { Peers } from '../../state/stores/global-store.js';
-import { type Generation, type GenerationRequest, openGeneration } from './generations.js';
+import type { SharedTask, SharedTasks } from '../provider.js';
+import type { Generation } from './generations.js';
 import { writersOf } from './global-keys.js';
-import { loggedBackend } from './logged-backend.js';
+import { loggedBackend, RANGE_CACHE_SHARE } from './logged-backend.js';
 import type { CassandraSession } from './session.js';
 import { openTaskReader } from './task-reader.js';
 import { TaskRows } from './task-rows.js';
 
-/** A task's back end, which takes what is read from the changelog until `own` is called, and commits after that. */
-export interface SharedTask {
-  readonly backend: Backend;
-  readonly peers: Peers;
-  readonly note: string | undefined;
-  readonly maps: ReadonlySet<string>;
-  own(): Promise<void>;
-}
-
-/** The tasks of an application whose changelog is in Kafka. Any process can open any of them. */
-export class SharedTasks {
+/** The tasks of one generation of an application. */
+export class CassandraTasks implements SharedTasks {
   /** See `TaskRows.purgeDeletes`. */
-  purgesDeletes = false;
+  readonly #purgesDeletes: boolean;
   readonly #session: CassandraSession;
   readonly #generation: Generation;
   readonly #readers = new Map<number, Promise<StorageReader>>();
 
-  private constructor(session: CassandraSession, generation: Generation) {
+  constructor(session: CassandraSession, generation: Generation, { purgesDeletes }: { purgesDeletes: boolean }) {
+    this.#purgesDeletes = purgesDeletes;
     this.#session = session;
     this.#generation = generation;
   }
 
-  static async open(session: CassandraSession, request: GenerationRequest): Promise<SharedTasks> {
-    return new SharedTasks(session, await openGeneration(session, request));
-  }
-
-  /** The one value of `noteMap` says how far the changelog is applied, as JSON with an `offset`. It becomes the mark. */
+  /** The note becomes the task's mark. */
   async task(task: number, noteMap: string, cacheBytes: number): Promise<SharedTask> {
     const place = { session: this.#session, generation: this.#generation.id, task };
     const rows = await TaskRows.open(place);
@@ -57,9 +45,10 @@ export class SharedTasks {
       },
       note: rows.mark.note,
       maps: rows.mark.maps,
+      cacheBytes: (1 - RANGE_CACHE_SHARE) * cacheBytes,
       own: async () => {
         isOwn = true;
-        if (this.purgesDeletes) rows.purgeDeletes();
+        if (this.#purgesDeletes) rows.purgeDeletes();
         if (!rows.mark.isWhole && rows.mark.offset > 0) await rows.setMark({ ...rows.mark, isWhole: true });
       },
     };

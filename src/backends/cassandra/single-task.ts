@@ -3,6 +3,7 @@ import { AsofError } from '../../types/errors.js';
 import type { Backend, ChangeSet } from '../../state/backends/backend.js';
 import { folderError } from '../../state/backends/state-folder.js';
 import { DEFAULT_CACHE_BYTES, Storage } from '../../state/storage.js';
+import type { StateFolders } from '../provider.js';
 import { generationsOf, openGeneration, SINGLE_RUN } from './generations.js';
 import { loggedBackend, RANGE_CACHE_SHARE } from './logged-backend.js';
 import { readMark } from './marks.js';
@@ -12,6 +13,7 @@ import { TaskRows } from './task-rows.js';
 
 export interface SingleTaskOptions {
   readonly application: string;
+  readonly folders: StateFolders;
   /** Holds the redo log. Without one the state starts empty, and can be queried but not resumed. */
   readonly dir: string | undefined;
   /** In place of a folder, what `endedRunOf` gave. */
@@ -44,7 +46,7 @@ export async function openCassandraBackend(session: CassandraSession, options: S
     await session.close();
   };
   try {
-    log = dir === undefined ? undefined : await RedoLog.open(dir, application);
+    log = dir === undefined ? undefined : await RedoLog.open(options.folders, dir, application);
     const rows = await catchUp(session, log, options);
     const apply = async (changes: ChangeSet): Promise<void> => {
       if (changes.length === 0) return;

@@ -6,9 +6,9 @@ import { CassandraSession } from './session.js';
 import type { CassandraSettings } from './settings.js';
 import { openTaskReader } from './task-reader.js';
 import type { StorageReader } from '../../state/storage.js';
-import { badQuery, notReady, QueryError } from '../../inspect/queries/errors.js';
-import type { StateSource, StoreShape } from '../../inspect/queries/source.js';
-import { storedSource } from '../../inspect/queries/stored-source.js';
+import { badQuery, notReady, QueryError } from '../../runtime/queries/errors.js';
+import type { StateSource, StoreShape } from '../../runtime/queries/source.js';
+import { storedSource } from '../../runtime/queries/stored-source.js';
 
 /** How long it is taken for granted that the application has not been reset. */
 const KNOWN_FOR_MS = 1000;

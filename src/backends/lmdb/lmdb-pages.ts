@@ -5,7 +5,7 @@ import * as binding from 'lmdb';
 import type { ByteString } from '../../state/byte-string.js';
 import { PAGE_BYTES, type Page } from '../../state/backends/backend.js';
 import { type Database, lastKeyBuffer, writeKey } from './lmdb-database.js';
-import { StringPacker } from '../../state/backends/string-packer.js';
+import { StringPacker } from './string-packer.js';
 
 /** Half-open in either direction. Both keys start with the number of their map, which the page's keys lack. */
 export interface StoredRange {

@@ -3,29 +3,25 @@ import { join } from 'node:path';
 import type { MaybePromise } from '../../types/value.js';
 import { type ByteString, prefixEnd } from '../../state/byte-string.js';
 import { type Backend, type ChangeSet, EMPTY_PAGE, type Page, type PageRequest } from '../../state/backends/backend.js';
-import { checkOwnerId, lockFolder } from '../../state/backends/folder-lock.js';
+import type { FolderOptions } from '../provider.js';
+import { checkFiles, checkRoom, DATA_FILE, OWNER_FILE } from './files.js';
+import { checkOwnerId, lockFolder } from './folder-lock.js';
 import { type Database, firstRead, openDatabase } from './lmdb-database.js';
 import { readPageByCursor, readPageByIterator } from './lmdb-pages.js';
 import { withLongKeys } from '../../state/backends/long-keys.js';
-import {
-  checkFolder,
-  checkRoom,
-  DATA_FILE,
-  explainFault,
-  folderError,
-  OWNER_FILE,
-  REDO_HEAD,
-  writeMarker,
-} from '../../state/backends/state-folder.js';
+import { checkFolder, explainFault, folderError, REDO_HEAD, writeMarker } from '../../state/backends/state-folder.js';
 
 /** The folders that are being read. The binding opens a file once per process, in the mode of its first user. */
 const reading: string[] = [];
 
-/** With `readOnly` it takes no lock, and sees each commit of the process that has it. */
-export async function openLmdbBackend(dir: string, { readOnly = false, holdsRedoLog = false } = {}): Promise<Backend> {
+export async function openLmdbBackend(
+  dir: string,
+  { readOnly = false, holdsRedoLog }: FolderOptions = {},
+): Promise<Backend> {
   let release: (() => MaybePromise<unknown>) | undefined;
   try {
     const { isCurrent } = await checkFolder(dir, !readOnly);
+    await checkFiles(dir);
     const path = realpathSync(dir);
     if (readOnly) {
       if (statSync(join(path, DATA_FILE)).size === 0) throw folderError(dir, 'it holds no state yet');

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Outlet } from '../../connectors/memory/outlet.js';
-import type { Erasure } from '../../inspect/erase/erase.js';
+import type { Erasure } from '../../inspect/erase/erasure.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, counted, ExitCode, writeLine } from '../terminal.js';
 
@@ -51,27 +51,23 @@ function removalsOf({ tally }: Erasure, { dimension, key }: EraseFlags): string[
   return [...(tally.versions.size > 0 ? lines(tally.versions, 'version') : [none]), ...lines(tally.rows, 'row')];
 }
 
-function placesOf({ folders, changelog, keyspace }: Erasure): string[] {
+function placesOf({ folders, changelog, backend }: Erasure): string[] {
   return [
     ...folders.map((folder) => `the local state in ${folder}, written anew so that no free page keeps it`),
     ...(changelog === undefined ? [] : [`the changelog ${changelog}, with tombstones`]),
-    ...(keyspace === undefined ? [] : [`the Cassandra keyspace ${keyspace}`]),
+    ...backend.reached,
   ];
 }
 
-function limitsOf(
-  { tally, changelog, keyspace, hasOtherGenerations }: Erasure,
-  { dimension, state }: EraseFlags,
-): string[] {
+function limitsOf({ tally, changelog, backend }: Erasure, { dimension, state }: EraseFlags): string[] {
   const elsewhere = state === undefined ? 'state folders, as no --state was given' : 'state folders on other machines';
   const limits = [
     `the source topics or files of ${dimension}: a rebuild, a reset or a new version brings the key back`,
     'earlier output, rejected rows and backups',
     ...tally.unreached,
     changelog && "the changelog's older records until Kafka compacts it, and rows still in repartition topics",
-    changelog && !keyspace && `${elsewhere}; run this command with each`,
-    keyspace && "Cassandra's files until it compacts them, and its snapshots",
-    hasOtherGenerations && 'state in Cassandra from an earlier changelog or state folder, which `asof reset` removes',
+    changelog && !backend.isShared && `${elsewhere}; run this command with each`,
+    ...backend.unreached,
   ];
   return limits.filter((limit) => typeof limit === 'string');
 }

@@ -1,9 +1,10 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { type Application, applicationOf } from '../../plan/kafka/application.js';
-import type { Removable } from '../../backends/cassandra/reset.js';
+import type { Removable } from '../../backends/provider.js';
+import { providerOf } from '../../backends/registry.js';
 import type { Remains } from '../../deploy/kafka/reset.js';
-import { cassandraNameOf } from '../../deploy/run-storage.js';
+import { runNameOf } from '../../runtime/run-name.js';
 import { scriptError } from '../../types/errors.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, ExitCode, writeLine } from '../terminal.js';
@@ -25,35 +26,34 @@ export function addResetCommand(program: Command, context: CommandContext): void
 
 async function reset(path: string, flags: ResetFlags, context: CommandContext): Promise<number> {
   const plan = (await loadScript(path, flags)).plan();
-  const { settings } = plan;
   const application = applicationOf(plan);
-  if (settings.backend === 'cassandra') {
-    const { withCassandraRemains } = await import('../../backends/cassandra/reset.js');
-    const id = application?.id ?? cassandraNameOf(settings, flags.state);
-    return withCassandraRemains(settings.cassandra, id, application ? undefined : flags.state, (cassandra) =>
-      remove({ id, application, cassandra }, flags, context),
-    );
-  }
-  if (application === undefined) {
+  // An application's folder holds only copies of its tasks, which its own reset removes.
+  const dir = application === undefined ? flags.state : undefined;
+  const provider = await providerOf(plan.settings, { name: application?.id, dir });
+  try {
+    const stored = await provider.reset?.();
+    const id = application?.id ?? (stored && runNameOf(plan.settings, dir));
+    if (id !== undefined) return await remove({ id, application, stored }, flags, context);
     const cure = 'a run in one process keeps everything in its --state folder, so remove that';
     throw scriptError(`${path} is no Kafka application, which follows topics and writes only to topics; ${cure}`);
+  } finally {
+    await provider.close();
   }
-  return remove({ id: application.id, application }, flags, context);
 }
 
 interface Subject {
   readonly id: string;
   readonly application: Application | undefined;
-  readonly cassandra?: Removable;
+  readonly stored?: Removable;
 }
 
 async function remove(
-  { id, application, cassandra }: Subject,
+  { id, application, stored }: Subject,
   flags: ResetFlags,
   { stdout, stderr }: CommandContext,
 ): Promise<number> {
   const confirm = async (onKafka: readonly string[]): Promise<boolean> => {
-    const items = [...onKafka, ...(cassandra?.items ?? [])].map((item) => `  ${item}`);
+    const items = [...onKafka, ...(stored?.items ?? [])].map((item) => `  ${item}`);
     const note = `Source and output ${application ? 'topics' : 'tables'} stay, so the next run writes its rows again.`;
     writeLine(stdout, [`Resetting ${id} removes:`, ...items, note].join('\n'));
     if (flags.yes) return true;
@@ -65,13 +65,13 @@ async function remove(
     const { resetApplication } = await import('../../deploy/kafka/reset.js');
     outcome = await resetApplication(application, {
       state: flags.state,
-      cassandra,
+      stored,
       warn: (message) => writeLine(stderr, `warning: ${message}`),
       confirm: (remains) => confirm(itemsOf(application, remains)),
     });
-  } else if (cassandra?.items.length) {
+  } else if (stored?.items.length) {
     outcome = (await confirm([])) ? 'reset' : 'declined';
-    if (outcome === 'reset') await cassandra.remove();
+    if (outcome === 'reset') await stored.remove();
   }
   if (outcome === 'declined') writeLine(stderr, '\nNothing was removed. To reset without being asked, add --yes.');
   else writeLine(stdout, outcome === 'reset' ? `${id} is reset.` : `${id} has nothing to remove.`);

@@ -1,17 +1,17 @@
+import type { StateProvider } from '../../backends/provider.js';
+import { providerOf } from '../../backends/registry.js';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { type Application, dimensionsUnder, isLocal } from '../../plan/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Job, JobOptions, Serving } from '../../runtime/job.js';
-import type { StateSource } from '../../inspect/queries/source.js';
+import type { StateSource } from '../../runtime/queries/source.js';
 import { Rejects } from '../../runtime/rejects.js';
-import { RunStorage } from '../run-storage.js';
 import type { Stats } from '../../runtime/stats.js';
 import { combineSteps, type RunPhase, type Status, stepsOf } from '../../runtime/status.js';
-import { DeferredSource } from './deferred-source.js';
-import type { Deployment } from './deployment.js';
 import { ForeignWriters } from './foreign-writers.js';
 import type { Ending, Instance, InstanceOptions } from './instance.js';
 import { InstanceSource } from './instance-source.js';
+import { SharedSource } from './shared-source.js';
 
 /** How long a process that is ending waits for Kafka. What it could not commit by then is done again by the next owner. */
 const PARTING_MS = 10_000;
@@ -21,7 +21,8 @@ export class ApplicationJob implements Job {
   readonly done: Promise<Stats>;
   readonly state: StateSource | undefined;
   readonly #source: InstanceSource | undefined;
-  readonly #storage: RunStorage;
+  readonly #provider: Promise<StateProvider>;
+  readonly #stopping = new AbortController();
   readonly #startedAt = performance.now();
   #ending: Ending | undefined;
   #cluster: Cluster | undefined;
@@ -32,9 +33,10 @@ export class ApplicationJob implements Job {
 
   constructor(application: Application, plan: Plan, options: JobOptions, serving?: Serving) {
     this.#source = serving && new InstanceSource(application.id, serving);
-    this.state = this.#source && stateOf(this.#source, application, plan);
-    this.#storage = new RunStorage(plan.settings, options);
-    this.done = this.#run(application, plan, options, serving?.address?.url);
+    const location = { name: application.id, dir: options.state, warn: options.onWarning };
+    this.#provider = providerOf(plan.settings, { ...location, stopping: this.#stopping.signal });
+    this.state = this.#source && stateOf(this.#source, this.#provider, plan);
+    this.done = this.#run(application, plan, options, serving?.url);
   }
 
   /** Whether it was asked to `drain` the application, and has. */
@@ -73,7 +75,7 @@ export class ApplicationJob implements Job {
   stop(): void {
     this.#isStopped = true;
     this.#instance?.stop();
-    this.#storage.stop();
+    this.#stopping.abort();
     this.#closeAfter(this.#instance === undefined ? 0 : PARTING_MS);
   }
 
@@ -82,11 +84,12 @@ export class ApplicationJob implements Job {
   }
 
   async #run(application: Application, plan: Plan, options: JobOptions, url: string | undefined): Promise<Stats> {
+    const provider = await this.#provider;
     const { Closed } = await import('../../connectors/kafka/client/errors.js');
     const rejects = appendingRejects(options);
     const foreignWriters = new ForeignWriters();
     const onWarning = once((message) => options.onWarning?.(message));
-    const own = { ...options, ...rejects.options, state: this.#storage.dir, onWarning, foreignWriters, url };
+    const own = { ...options, ...rejects.options, state: provider.localDir(), onWarning, foreignWriters, url };
     try {
       while ((this.#ending = await this.#runInstance(application, plan, own)) === 'superseded')
         await this.#closeInstance();
@@ -101,12 +104,12 @@ export class ApplicationJob implements Job {
       this.#source?.noteEnd();
       this.#final = this.stats();
       this.#closeAfter(PARTING_MS);
-      this.#storage.stop();
+      this.#stopping.abort();
       try {
         await this.#closeInstance();
         await foreignWriters.finish();
       } finally {
-        await this.#storage.release();
+        await provider.close();
         rejects.close();
       }
     }
@@ -114,17 +117,19 @@ export class ApplicationJob implements Job {
   }
 
   async #runInstance(application: Application, plan: Plan, options: InstanceOptions): Promise<Ending> {
-    const [{ Cluster }, { deploy }, { Instance }] = await Promise.all([
+    const [{ Cluster }, { deploy }, { Instance }, { taskLogOf }] = await Promise.all([
       import('../../connectors/kafka/client/cluster.js'),
       import('./deployment.js'),
       import('./instance.js'),
+      import('./task-state.js'),
     ]);
     if (this.#isStopped) return 'stopped';
     const warn = (message: string): void => options.onWarning?.(message);
     const cluster = (this.#cluster = new Cluster(application.lead.client, warn));
-    const deployment = await this.#withCassandra(await deploy(await cluster.connect(), application, plan, warn), warn);
+    const deployment = await deploy(await cluster.connect(), application, plan, warn);
+    const shared = await (await this.#provider).openTasks?.(taskLogOf(deployment.changelog, deployment.taskCount));
     if (this.#isStopped) return 'stopped';
-    this.#instance = new Instance(cluster, deployment, options);
+    this.#instance = new Instance(cluster, { ...deployment, shared }, options);
     this.#source?.attach(this.#instance);
     return this.#instance.run();
   }
@@ -138,25 +143,16 @@ export class ApplicationJob implements Job {
       this.#cluster?.close();
     }
   }
-
-  async #withCassandra(deployment: Deployment, warn: (message: string) => void): Promise<Deployment> {
-    const { application, changelog, plan, taskCount } = deployment;
-    if (plan.settings.backend !== 'cassandra') return deployment;
-    const { SharedTasks } = await import('../../backends/cassandra/shared-tasks.js');
-    const { changelogNameOf } = await import('./task-state.js');
-    const request = { application: application.id, log: changelogNameOf(changelog), taskCount, warn };
-    return { ...deployment, cassandra: await SharedTasks.open(await this.#storage.session(), request) };
-  }
 }
 
-function stateOf(source: InstanceSource, { id }: Application, { settings, sinks }: Plan): StateSource {
-  if (settings.backend !== 'cassandra') return source;
+function stateOf(source: InstanceSource, provider: Promise<StateProvider>, { settings, sinks }: Plan): StateSource {
+  if (!settings.backend.isShared) return source;
   const fileTables = dimensionsUnder(sinks.map(({ input }) => input)).filter(isLocal);
   const stores = fileTables.map(({ store }) => store);
-  return new DeferredSource(
-    import('../../backends/cassandra/instance-state.js').then(
-      ({ InstanceState }) => new InstanceState(settings.cassandra, id, source, stores),
-    ),
+  return new SharedSource(
+    provider.then((loaded) => loaded.read()),
+    source,
+    stores,
   );
 }
 

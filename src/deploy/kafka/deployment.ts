@@ -14,7 +14,7 @@ import {
 import type { Exchange } from '../../plan/kafka/exchange.js';
 import type { TaskPlan } from '../../plan/kafka/repartition.js';
 import type { Plan } from '../../plan/plan.js';
-import type { SharedTasks } from '../../backends/cassandra/shared-tasks.js';
+import type { SharedTasks } from '../../backends/provider.js';
 import { scriptError } from '../../types/errors.js';
 import type { Claim } from '../../runtime/claim/claim.js';
 import { exchangeOf } from '../../runtime/claim/flow.js';
@@ -46,8 +46,8 @@ export interface Deployment {
   /** The internal topics may have more partitions. */
   readonly taskCount: number;
   readonly changelog: Changelog;
-  /** Present if the tasks' state is in Cassandra. */
-  readonly cassandra?: SharedTasks;
+  /** Present if the tasks' state is in a shared back end. */
+  readonly shared?: SharedTasks;
   readonly routes: ReadonlyMap<Exchange, ExchangeRoute>;
   readonly sources: ReadonlyMap<KafkaTable, TopicWatch>;
   readonly sinks: ReadonlyMap<KafkaTable, TopicWatch>;

@@ -2,10 +2,10 @@ import type { StorageReader } from '../../state/storage.js';
 import { messageOf } from '../../types/errors.js';
 import type { Serving } from '../../runtime/job.js';
 import { checkComplete } from '../../runtime/completeness.js';
-import { notReady, QueryError } from '../../inspect/queries/errors.js';
-import { shapesOfTask } from '../../inspect/queries/local-source.js';
-import { type MapRead, PeerClient, type PeerRead, type PeerRequest } from '../../inspect/queries/peer.js';
-import { type StateSource, storedNameOf, type StoreShape } from '../../inspect/queries/source.js';
+import { notReady, QueryError } from '../../runtime/queries/errors.js';
+import { shapesOfTask } from '../../runtime/queries/local-source.js';
+import type { MapRead, PeerClient, PeerRead, PeerRequest } from '../../runtime/queries/peer.js';
+import { type StateSource, storedNameOf, type StoreShape } from '../../runtime/queries/source.js';
 import type { Task } from '../../runtime/task.js';
 import type { Instance } from './instance.js';
 import { answerFrom, readMap, tableReaderOf } from './own-tasks.js';
@@ -19,9 +19,9 @@ export class InstanceSource implements StateSource {
   #instance: Instance | undefined;
   #closedFor: string | undefined;
 
-  constructor(application: string, { address }: Serving) {
+  constructor(application: string, { peers }: Serving) {
     this.#application = application;
-    this.#peers = new PeerClient(address?.token);
+    this.#peers = peers;
   }
 
   attach(instance: Instance): void {

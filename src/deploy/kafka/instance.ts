@@ -6,7 +6,7 @@ import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { type GuardedTopic, guardedOutput, TopicGuard } from '../../connectors/kafka/topic-guard.js';
 import { DriveLoop } from '../../runtime/drive-loop.js';
 import type { JobOptions } from '../../runtime/job.js';
-import { WorkPace } from '../../inspect/queries/pace.js';
+import { WorkPace } from '../../runtime/queries/pace.js';
 import { commitStatusOf, type Status } from '../../runtime/status.js';
 import { StepClock } from '../../runtime/step-clock.js';
 import { SYSTEM_CLOCK } from '../../types/clock.js';

@@ -1,10 +1,11 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { stateFolders } from '../../backends/registry.js';
+import { taskFolderName } from '../../backends/task-folders.js';
 import type { Backend } from '../../state/backends/backend.js';
 import { MemoryBackend } from '../../state/backends/memory.js';
 import { AsofError } from '../../types/errors.js';
 import { APPLIED, type Applied, appliedOf } from './restore.js';
-import { taskFolderName } from './task-folders.js';
 
 export interface OpenCopy {
   readonly backend: Backend;
@@ -46,11 +47,10 @@ export class LocalCopy {
   }
 
   async #openFolder(dir: string, checkWanted: () => void): Promise<Backend> {
-    const { openLmdbBackend } = await import('../../backends/lmdb/lmdb.js');
     const deadline = performance.now() + HANDOVER_MS;
     for (let copy = this.#copy ?? 1; ; ) {
       try {
-        const backend = await openLmdbBackend(join(dir, taskFolderName(this.#task, copy)));
+        const backend = await stateFolders.open(join(dir, taskFolderName(this.#task, copy)));
         this.#copy = copy;
         return backend;
       } catch (error) {

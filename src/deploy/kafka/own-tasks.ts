@@ -7,10 +7,10 @@ import { assert } from '../../types/errors.js';
 import type { MaybePromise } from '../../types/value.js';
 import { UNFINISHED_MAP } from '../../state/backends/flags.js';
 import { wholeMapOf } from '../../runtime/completeness.js';
-import { badQuery } from '../../inspect/queries/errors.js';
-import { shapesOfTask } from '../../inspect/queries/local-source.js';
-import { ScanPace } from '../../inspect/queries/pace.js';
-import type { MapRead, PeerRead } from '../../inspect/queries/peer.js';
+import { badQuery } from '../../runtime/queries/errors.js';
+import { shapesOfTask } from '../../runtime/queries/local-source.js';
+import { ScanPace } from '../../runtime/queries/pace.js';
+import type { MapRead, PeerRead } from '../../runtime/queries/peer.js';
 import type { Task } from '../../runtime/task.js';
 
 /** The committed state that holds a table. That of a table from files is in memory. */

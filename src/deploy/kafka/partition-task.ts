@@ -15,7 +15,7 @@ import type { Batch } from '../../types/batch.js';
 import type { SourceNode } from '../../runtime/create-operator.js';
 import type { JobOptions } from '../../runtime/job.js';
 import { StepClock } from '../../runtime/step-clock.js';
-import { writeSpreads } from '../../inspect/queries/stored-source.js';
+import { writeSpreads } from '../../runtime/queries/stored-source.js';
 import { Task } from '../../runtime/task.js';
 import type { Deployment } from './deployment.js';
 import type { EndSamples } from './end-samples.js';

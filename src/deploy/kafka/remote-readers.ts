@@ -3,7 +3,7 @@ import { type ByteString, toBytes } from '../../state/byte-string.js';
 import { type StorageReader, storageReader } from '../../state/storage.js';
 import { type Slice, VersionView } from '../../state/versions/version-view.js';
 import { assert } from '../../types/errors.js';
-import type { MapRead, TableRead } from '../../inspect/queries/peer.js';
+import type { MapRead, TableRead } from '../../runtime/queries/peer.js';
 
 function readOnly(reads: Pick<Backend, 'get' | 'page' | 'count'>): StorageReader {
   return storageReader({ ...reads, apply: () => assert(false, 'a query wrote'), close() {} });

@@ -11,8 +11,8 @@ import {
   transactionalIdOf,
 } from '../../plan/kafka/application.js';
 import { AsofError } from '../../types/errors.js';
-import type { Removable } from '../../backends/cassandra/reset.js';
-import { taskFolders } from './task-folders.js';
+import type { Removable } from '../../backends/provider.js';
+import { taskFolders } from '../../backends/task-folders.js';
 
 /** What a reset would remove. */
 export interface Remains {
@@ -25,7 +25,8 @@ export interface Remains {
 export interface ResetOptions {
   /** The folder that was given to `--state`. */
   readonly state?: string;
-  readonly cassandra?: Removable;
+  /** What the back end holds. */
+  readonly stored?: Removable;
   /** Nothing is removed unless it answers true. It is not asked if there is nothing. */
   confirm(remains: Remains): Promise<boolean>;
   warn(message: string): void;
@@ -48,7 +49,7 @@ export async function resetApplication(
       topics: topics.map(({ name }) => name).sort(),
       folders: (await taskFolders(dir)).map((name) => join(dir ?? '', name)),
     };
-    if (offsets.size + topics.length + remains.folders.length + (options.cassandra?.items.length ?? 0) === 0)
+    if (offsets.size + topics.length + remains.folders.length + (options.stored?.items.length ?? 0) === 0)
       return 'nothing';
     if (!(await options.confirm(remains))) return 'declined';
 
@@ -69,7 +70,7 @@ export async function resetApplication(
     await deleteTopics(cluster, remains.topics);
     for (const folder of remains.folders) await rm(folder, { recursive: true, force: true });
     if (dir !== undefined) await rmdir(dir).catch(() => {});
-    await options.cassandra?.remove();
+    await options.stored?.remove();
     return 'reset';
   } finally {
     cluster.close();

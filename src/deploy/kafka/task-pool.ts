@@ -6,7 +6,7 @@ import { LocalCopy } from './local-copy.js';
 import { PartitionTask, type Surroundings } from './partition-task.js';
 import { Standbys } from './standbys.js';
 import { addStats, type TaskStats, withoutGauges } from './stats.js';
-import { storedTasks } from './task-folders.js';
+import { storedTasks } from '../../backends/task-folders.js';
 import { TaskState } from './task-state.js';
 
 interface Opening {
@@ -183,7 +183,7 @@ export class TaskPool {
       changelog: deployment.changelog,
       task: number,
       copy: this.#copyOf(number),
-      cassandra: deployment.cassandra,
+      shared: deployment.shared,
       cacheBytes: deployment.plan.settings.cacheBytes / count,
       checkWanted() {
         if (!opening.isWanted) throw new NotWanted();

@@ -1,3 +1,4 @@
+import type { SharedTasks, TaskLog } from '../../backends/provider.js';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { partitionName, type TopicPartition } from '../../connectors/kafka/client/config.js';
 import { listOffsets } from '../../connectors/kafka/client/offsets.js';
@@ -6,14 +7,12 @@ import type { Backend, ChangeSet } from '../../state/backends/backend.js';
 import type { ByteString } from '../../state/byte-string.js';
 import { ValueParts } from '../../state/changelog-parts.js';
 import { changeRecords } from '../../state/changelog.js';
-import { RANGE_CACHE_SHARE } from '../../backends/cassandra/logged-backend.js';
-import type { SharedTasks } from '../../backends/cassandra/shared-tasks.js';
 import { Storage, type StorageOptions } from '../../state/storage.js';
 import { rowRange } from '../../types/batch.js';
 import { type BytesColumn, bytesColumn } from '../../types/column.js';
-import { reconcile } from '../../backends/cassandra/reconcile.js';
 import type { Changelog } from './deployment.js';
 import type { LocalCopy } from './local-copy.js';
+import { reconcile } from './reconcile.js';
 import {
   APPLIED,
   type Applied,
@@ -31,13 +30,13 @@ export interface TaskStateOptions extends RestoreOptions {
   readonly cluster: Cluster;
   readonly copy: LocalCopy;
   /** In place of the copy. */
-  readonly cassandra: SharedTasks | undefined;
+  readonly shared?: SharedTasks;
   readonly cacheBytes: number;
 }
 
-/** What Cassandra knows a changelog by. A topic that is made anew has a new id. */
-export function changelogNameOf({ topic }: Changelog): string {
-  return `kafka:${topic.id}`;
+/** What a shared back end knows a changelog by. A topic that is made anew has a new id. */
+export function taskLogOf({ topic }: Changelog, taskCount: number): TaskLog {
+  return { id: `kafka:${topic.id}`, taskCount };
 }
 
 /**
@@ -68,16 +67,15 @@ export class TaskState {
     const { cluster, changelog, task } = options;
     const end = await endOf(cluster, partitionOf(options));
     const isValid = (applied: Applied): boolean => isValidAt(changelog, applied, end);
-    if (options.cassandra !== undefined) {
-      const shared = await options.cassandra.task(task, APPLIED.map, options.cacheBytes);
+    if (options.shared !== undefined) {
+      const shared = await options.shared.task(task, APPLIED.map, options.cacheBytes);
       const before = appliedOf(shared.note);
       const applied =
         before === undefined || lacksNothing(before, end) || isValid(before)
           ? await restore(options, shared.backend, before)
           : await reconcile(shared, (target) => restore(options, target, undefined));
       await shared.own();
-      const cacheBytes = (1 - RANGE_CACHE_SHARE) * options.cacheBytes;
-      return new TaskState(options, shared.backend, applied, { cacheBytes, peers: shared.peers });
+      return new TaskState(options, shared.backend, applied, { cacheBytes: shared.cacheBytes, peers: shared.peers });
     }
     const { backend, applied } = await options.copy.open(isValid, () => options.checkWanted());
     try {

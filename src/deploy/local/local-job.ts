@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { providerOf } from '../../backends/registry.js';
 import { obstructedApplicationOf } from '../../plan/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
@@ -9,9 +10,8 @@ import type { Job, JobOptions, Serving } from '../../runtime/job.js';
 import { refuseRunBeside } from '../kafka/job/other-forms.js';
 import { checkConditionVariables } from '../../runtime/pause/condition-variables.js';
 import type { PausingRun } from '../../runtime/pause/pausing-run.js';
-import { LocalSource } from '../../inspect/queries/local-source.js';
-import { WorkPace } from '../../inspect/queries/pace.js';
-import { RunStorage } from '../run-storage.js';
+import { LocalSource } from '../../runtime/queries/local-source.js';
+import { WorkPace } from '../../runtime/queries/pace.js';
 import type { Stats } from '../../runtime/stats.js';
 import { commitStatusOf, type RunPhase, type Status, stepsOf } from '../../runtime/status.js';
 import { StepClock } from '../../runtime/step-clock.js';
@@ -36,7 +36,7 @@ export class LocalJob implements Job {
   readonly #options: LocalJobOptions;
   readonly #pool: WorkerPool;
   readonly #loop: DriveLoop;
-  readonly #storage: RunStorage;
+  readonly #stopping = new AbortController();
   readonly #startedAt = performance.now();
   #endedAt: number | undefined;
   /** Present while a durable run with no end is under way. */
@@ -52,7 +52,6 @@ export class LocalJob implements Job {
     this.state = serving && new LocalSource();
     this.#plan = plan;
     this.#options = options;
-    this.#storage = new RunStorage(plan.settings, options);
     this.#pool = new WorkerPool((options.threads ?? availableParallelism()) - 1);
     this.#loop = new DriveLoop({
       clock: SYSTEM_CLOCK,
@@ -95,20 +94,24 @@ export class LocalJob implements Job {
 
   stop(): void {
     this.#isStopped = true;
-    this.#storage.stop();
+    this.#stopping.abort();
     this.#loop.wake();
   }
 
   async #run(): Promise<Stats> {
     const obstructed = obstructedApplicationOf(this.#plan);
     if (obstructed) await refuseRunBeside(obstructed, this.#plan, (message) => this.#options.onWarning?.(message));
-    const storage = await this.#storage.open();
+    const { settings } = this.#plan;
+    const { state: dir, onWarning: warn } = this.#options;
+    const provider = await providerOf(settings, { dir, warn, stopping: this.#stopping.signal });
+    const storage = await provider.open();
     try {
       const task = await this.#open(storage);
       const run = this.#pausing ?? task;
       try {
         this.#phase = 'running';
-        this.state?.attach(task, await this.#storage.remoteSource());
+        // Queries read a shared back end apart from the task, whose reads wait while its server is down.
+        this.state?.attach(task, settings.backend.isShared ? await provider.read() : undefined);
         await this.#drive(run, task, storage);
         if (run.isDone || storage.resumable || this.#options.endless) await run.finish();
       } catch (error) {

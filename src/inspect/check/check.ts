@@ -5,9 +5,9 @@ import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import { sourcesOf } from '../../plan/tree.js';
 import { temporalJoinsOf } from '../why/choose-join.js';
-import { type Connection, checkCassandra, checkSink, checkSource } from './connections.js';
+import { type Connection, checkSink, checkSource } from './connections.js';
 import { mergeProfiles, type Profile, type Profiling, profileDimension, profileEvents } from './profile.js';
-import { checkStoredState } from './stored-state.js';
+import { checkBackend, checkStoredState } from './stored-state.js';
 
 export interface Report {
   /** Whether nothing was met that would stop a run. Findings and warnings do not count. */
@@ -28,11 +28,13 @@ export async function checkPlan(plan: Plan, mode: Mode, state?: string): Promise
   const profiling: Profiling = { plan, mode, warn };
   const roots = plan.sinks.map(({ input }) => input);
   const scans = oncePerTable(scansUnder(roots));
-  const connections = await Promise.all([
-    ...scans.map((scan) => checkSource(scan, profiling)),
-    ...plan.sinks.filter(({ isPrinted }) => !isPrinted).map((sink) => checkSink(sink, warn)),
-    ...(plan.settings.backend === 'cassandra' ? [checkCassandra(plan)] : []),
-  ]);
+  const connections = (
+    await Promise.all([
+      ...scans.map((scan) => checkSource(scan, profiling)),
+      ...plan.sinks.filter(({ isPrinted }) => !isPrinted).map((sink) => checkSink(sink, warn)),
+      checkBackend(plan),
+    ])
+  ).flat();
   // A source that cannot be reached would fail here once more.
   if (connections.every(({ error }) => error === null))
     connections.push(...(await Promise.all(checkStoredState(plan, state, warn))));

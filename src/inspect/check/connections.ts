@@ -8,7 +8,6 @@ import { sinkTopicOf } from '../../connectors/kafka/connector.js';
 import type { KafkaTable } from '../../connectors/kafka/table.js';
 import { kafkaTableOf } from '../../plan/kafka/application.js';
 import type { ScanNode, SinkNode } from '../../plan/nodes.js';
-import type { Plan } from '../../plan/plan.js';
 import { AsofError } from '../../types/errors.js';
 import { dryRun } from '../dry-run.js';
 import type { Profiling } from './profile.js';
@@ -66,19 +65,6 @@ async function checkKafka(
       warn(`the topic '${written}' of ${table.name} does not exist; create it, unless Kafka is set to do that`);
   }
   for (const { format, spec } of [table.key ?? [], table.value].flat()) await format.checkAccess?.(spec.settings);
-}
-
-export async function checkCassandra(plan: Plan): Promise<Connection> {
-  const { cassandra } = plan.settings;
-  const [{ CassandraSession }, { checkSchema }] = await Promise.all([
-    import('../../backends/cassandra/session.js'),
-    import('../../backends/cassandra/ensure-schema.js'),
-  ]);
-  const session = new CassandraSession(cassandra, { role: 'command' });
-  const description = `keyspace ${cassandra.keyspace} at ${cassandra.contactPoints.join(', ')}`;
-  return tried({ name: 'cassandra', role: 'state', description }, async () => {
-    await checkSchema(session).finally(() => session.close());
-  });
 }
 
 /** A run makes the folders that are missing, so what counts is the nearest that exists. */

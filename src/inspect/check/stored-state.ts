@@ -1,4 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
+import { providerOf } from '../../backends/registry.js';
 import {
   type Application,
   applicationOf,
@@ -6,8 +7,6 @@ import {
   obstructedApplicationOf,
 } from '../../plan/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
-import { Storage } from '../../state/storage.js';
-import { scriptError } from '../../types/errors.js';
 import { claimLocalState } from '../../runtime/claim/local.js';
 import { openTaskState } from '../../runtime/claim/open.js';
 import { refuseRunBeside } from '../../deploy/kafka/job/other-forms.js';
@@ -15,6 +14,15 @@ import { endlessScanOf } from '../../deploy/start-job.js';
 import { type Connection, tried } from './connections.js';
 
 type Warn = (message: string) => void;
+
+/** Tries the server that holds the state, if there is one. */
+export async function checkBackend({ settings }: Plan): Promise<Connection[]> {
+  const provider = await providerOf(settings, {});
+  const probe = provider.probe?.();
+  if (probe === undefined) return [];
+  const { name, description } = probe;
+  return [await tried({ name, role: 'state', description }, () => probe.test()).finally(() => provider.close())];
+}
 
 /** Whether the script would go on from the state that there is. It writes nothing, and disturbs no run. */
 export function checkStoredState(plan: Plan, dir: string | undefined, warn: Warn): Promise<Connection>[] {
@@ -48,20 +56,13 @@ async function checkApplication(application: Application, plan: Plan, warn: Warn
 }
 
 async function checkFolder(written: Plan, dir: string, warn: Warn): Promise<void> {
-  if (!existsSync(dir) || readdirSync(dir).length === 0) return warn(`${dir} has no state yet, so a run starts afresh`);
-  const storage = await openToTry(written, dir);
+  const isEmpty = !existsSync(dir) || readdirSync(dir).length === 0;
+  const storage = isEmpty ? undefined : await (await providerOf(written.settings, { dir })).openToTry();
+  if (storage === undefined) return warn(`${dir} has no state yet, so a run starts afresh`);
   try {
     const claim = await claimLocalState(written, storage);
     await openTaskState(claim.plan, { storage, claim, endless: endlessScanOf(written) !== undefined });
   } finally {
     await storage.close();
   }
-}
-
-/** It is never committed. */
-async function openToTry({ settings }: Plan, dir: string): Promise<Storage> {
-  if (settings.backend === 'cassandra')
-    throw scriptError('check cannot try a script against the state of one process in Cassandra; leave --state out');
-  const { openLmdbBackend } = await import('../../backends/lmdb/lmdb.js');
-  return new Storage(await openLmdbBackend(dir, { readOnly: true }));
 }

@@ -10,17 +10,16 @@ import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
 import { type Application, kafkaTableOf, transactionalIdOf } from '../../plan/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import { allNodes } from '../../plan/tree.js';
-import { compactFolder } from '../../backends/lmdb/lmdb.js';
-import type { CassandraSession } from '../../backends/cassandra/session.js';
-import { SharedTasks } from '../../backends/cassandra/shared-tasks.js';
+import type { Eraser } from '../../backends/provider.js';
+import { stateFolders } from '../../backends/registry.js';
 import { claimTaskState } from '../../deploy/kafka/job/fit-script.js';
 import { findJob, storedJobOf } from '../../deploy/kafka/job/found-job.js';
 import { withTaskCount } from '../../deploy/kafka/deployment.js';
 import { LocalCopy } from '../../deploy/kafka/local-copy.js';
 import { waitUntilStopped } from '../../deploy/kafka/reset.js';
-import { taskFolderName, taskFolders } from '../../deploy/kafka/task-folders.js';
-import { changelogNameOf, TaskState } from '../../deploy/kafka/task-state.js';
-import type { EraseOptions, Erasure } from './erase.js';
+import { taskFolderName, taskFolders } from '../../backends/task-folders.js';
+import { TaskState, taskLogOf } from '../../deploy/kafka/task-state.js';
+import type { Erased, EraseOptions } from './erasure.js';
 import { eraseKey } from './erase-key.js';
 import { Tally } from './tally.js';
 
@@ -31,9 +30,9 @@ const POLL_MS = 5;
 export async function eraseInApplication(
   application: Application,
   plan: Plan,
-  session: CassandraSession | undefined,
+  eraser: Eraser,
   options: EraseOptions,
-): Promise<Erasure> {
+): Promise<Erased> {
   const { cacheBytes } = plan.settings;
   const tally = new Tally();
   const cluster = await new Cluster(application.lead.client, (message) => options.warn(message)).connect();
@@ -53,24 +52,21 @@ export async function eraseInApplication(
     const job = await storedJobOf(cluster, application, found, (await log?.refresh()) ?? {});
     const taskCount = job.taskCount ?? found.topic.leaders.length;
     const changelog = withTaskCount(found, taskCount);
-    const cassandra =
-      session &&
-      (await SharedTasks.open(session, { application: application.id, log: changelogNameOf(changelog), taskCount }));
-    if (cassandra !== undefined) cassandra.purgesDeletes = true;
+    const shared = await eraser.openTasks?.(taskLogOf(changelog, taskCount));
     const dir = options.state === undefined ? undefined : resolve(options.state, application.id);
     const stored = await taskFolders(dir);
     const fetcher = new Fetcher({ cluster, now: () => Date.now(), wake() {} });
     const { claim } = claimTaskState({ plan, sources: await placedSourcesOf(cluster, plan, options) }, job.record);
     const folders: string[] = [];
     for (const [task, producer] of producers.slice(0, taskCount).entries()) {
-      const own = cassandra === undefined && stored.includes(taskFolderName(task)) ? dir : undefined;
+      const own = shared === undefined && stored.includes(taskFolderName(task)) ? dir : undefined;
       const state = await TaskState.open({
         cluster,
         fetcher,
         changelog,
         task,
         copy: new LocalCopy(own, task),
-        cassandra,
+        shared,
         cacheBytes,
         checkWanted() {},
         news: () => cluster.pause(POLL_MS),
@@ -85,8 +81,8 @@ export async function eraseInApplication(
       }
       if (own !== undefined) folders.push(join(own, taskFolderName(task)));
     }
-    for (const folder of folders) await compactFolder(folder);
-    // Second copies, and those from before a move to Cassandra, are restored from the changelog if they are needed.
+    for (const folder of folders) await stateFolders.compact(folder);
+    // Second copies, and those from before a move to a shared back end, are restored from the changelog if they are needed.
     for (const each of stored.map((folder) => join(dir ?? '', folder))) {
       if (!folders.includes(each)) await rm(each, { recursive: true, force: true });
     }

@@ -12,7 +12,7 @@ import type { Field } from '../../types/data-type.js';
 import type { TimeZone } from '../../types/time-zone.js';
 import type { DimensionRecord } from '../../runtime/manifest/manifest.js';
 import { ownerPrefixOf } from '../../runtime/state-names.js';
-import { QueryError } from '../queries/errors.js';
+import { QueryError } from '../../runtime/queries/errors.js';
 import { tableKeys } from '../queries/keys.js';
 
 /** One part of the key, and where a store has it. */

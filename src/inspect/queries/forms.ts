@@ -2,7 +2,7 @@ import { codecName } from '../../state/codecs/codec.js';
 import { type Field, formatType, timestampType } from '../../types/data-type.js';
 import { type TimeZone, timeZoneNamed, UTC } from '../../types/time-zone.js';
 import { codecKeys, type KeyForm, tableKeys } from './keys.js';
-import type { StoreShape } from './source.js';
+import type { StoreShape } from '../../runtime/queries/source.js';
 import { noTimes, storeTimes, type TimeForm, tableTimes } from './times.js';
 import { viewKeys, viewValues } from './view-forms.js';
 import { codecValues, tableValues, type ValueForm, visibleColumns } from './values.js';

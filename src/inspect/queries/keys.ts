@@ -10,7 +10,7 @@ import { BOOLEAN, BYTES, DOUBLE, type Field, timestampType } from '../../types/d
 import { parseExact } from '../../types/exact.js';
 import { type TimeZone, UTC } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
-import { badQuery } from './errors.js';
+import { badQuery } from '../../runtime/queries/errors.js';
 import { jsonOfDecoded, SPELLING } from './values.js';
 
 /** A whole key; the first parts of one, as a bound; or what keys start with. */

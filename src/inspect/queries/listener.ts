@@ -1,6 +1,5 @@
 import type { Plan } from '../../plan/plan.js';
 import type { Status } from '../../runtime/status.js';
-import type { Address } from './peer.js';
 import type { Queries } from './queries.js';
 
 // What the library and the command know of the server, which is loaded only when it is asked for.
@@ -24,6 +23,12 @@ export interface Served {
   readonly dir?: string;
 }
 
+export interface Address {
+  readonly url: string;
+  /** All instances of an application have the same. */
+  readonly token: string | undefined;
+}
+
 export interface Listener {
   /** With the port that was taken. */
   readonly url: string;
@@ -33,4 +38,6 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export type StartListener = (options: ListenOptions & { onWarning?(message: string): void }) => Promise<Listener>;
+export interface ServerOptions extends ListenOptions {
+  onWarning?(message: string): void;
+}

@@ -1,6 +1,6 @@
 import type { MaybePromise } from '../../types/value.js';
 import { PASSED, type Row, type Stepper } from './cursors.js';
-import { ScanPace } from './pace.js';
+import { ScanPace } from '../../runtime/queries/pace.js';
 
 export interface PlacedRow {
   readonly partition: number;

@@ -6,8 +6,8 @@ import type { TimeZone } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
 import { checkComplete } from '../../runtime/completeness.js';
 import type { KeyForm } from './keys.js';
-import type { StateSource, StoreShape } from './source.js';
-import { placerOf } from './spread.js';
+import type { StateSource, StoreShape } from '../../runtime/queries/source.js';
+import { placerOf } from '../../deploy/kafka/placer.js';
 
 /** How long a partition that was whole is taken to be so still. Only a rebuild or a new batch run changes that. */
 const WHOLE_FOR_MS = 250;

@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { show } from '../../state/codecs/codec.js';
 import { didYouMean } from '../../types/suggest.js';
-import { badQuery, isNotReady, QueryError } from './errors.js';
+import { badQuery, isNotReady, QueryError } from '../../runtime/queries/errors.js';
 import { infoOf, type StoreInfo } from './forms.js';
-import type { StateSource } from './source.js';
+import type { StateSource } from '../../runtime/queries/source.js';
 import { StoreQuery } from './store-query.js';
 
 /** Another process may run an edited script on the same state, so what a store is has to be asked again. */

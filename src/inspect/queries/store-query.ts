@@ -8,11 +8,11 @@ import { mapNameOf } from '../../state/stores/definition.js';
 import { durationOfMs } from '../../types/duration.js';
 import type { MaybePromise } from '../../types/value.js';
 import { entryStepper, intersect, type Row, type Stepper, timelineStepper, type Walk } from './cursors.js';
-import { badQuery } from './errors.js';
+import { badQuery } from '../../runtime/queries/errors.js';
 import { formsOf, type StoreForms } from './forms.js';
 import { merged, type RowBatches, sequential } from './merge.js';
 import { Partitions } from './partitions.js';
-import type { StateSource, StoreShape } from './source.js';
+import type { StateSource, StoreShape } from '../../runtime/queries/source.js';
 import { EARLIEST, LATEST, type Moment } from './times.js';
 import { type AsOf, PartitionVersions } from './versions.js';
 

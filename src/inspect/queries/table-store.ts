@@ -7,7 +7,7 @@ import { type ReadonlyVersionedStore, VersionedReader } from '../../state/stores
 import { assert } from '../../types/errors.js';
 import { timeZoneNamed, UTC } from '../../types/time-zone.js';
 import type { DimensionRecord } from '../../runtime/manifest/manifest.js';
-import { QueryError } from './errors.js';
+import { QueryError } from '../../runtime/queries/errors.js';
 import { tableKeys } from './keys.js';
 import { tableValues } from './values.js';
 

@@ -6,7 +6,7 @@ import { parseExact, rescale, scaleOf } from '../../types/exact.js';
 import { parseTimestamp, Unreadable } from '../../types/time-text.js';
 import type { TimeZone } from '../../types/time-zone.js';
 import { msOf, nanosOf, type Time, toExact, toTime, type Value } from '../../types/value.js';
-import { badQuery } from './errors.js';
+import { badQuery } from '../../runtime/queries/errors.js';
 
 /** A time as versions are ordered by it: a float, and then a small whole rest such as nanoseconds. */
 export interface Moment {

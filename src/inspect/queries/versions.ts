@@ -8,7 +8,7 @@ import { isStale, Miss } from '../../state/versions/lookup.js';
 import type { StoredVersion, VersionView } from '../../state/versions/version-view.js';
 import type { Time } from '../../types/value.js';
 import { PASSED, type Row, restOf, type Stepper, type Walk } from './cursors.js';
-import type { StoreShape } from './source.js';
+import type { StoreShape } from '../../runtime/queries/source.js';
 import { LATEST, type Moment } from './times.js';
 
 export interface AsOf {

@@ -5,7 +5,7 @@ import { sourcesOf } from '../../plan/tree.js';
 import { didYouMean } from '../../types/suggest.js';
 import { msOf, nanosOf } from '../../types/value.js';
 import { upstreamOf } from '../../runtime/create-operator.js';
-import { badQuery, QueryError } from '../queries/errors.js';
+import { badQuery, QueryError } from '../../runtime/queries/errors.js';
 import type { NamedNode } from '../../runtime/state-names.js';
 import { shortened } from '../../runtime/words.js';
 import type { Question } from './answer.js';

@@ -1,18 +1,14 @@
-import { chmod, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AsofError, messageOf } from '../../types/errors.js';
 
 /** See docs/stored-format.md. */
 const FORMAT_VERSION = 2;
-export const DATA_FILE = 'data.mdb';
-export const OWNER_FILE = 'owner.mdb';
-/** Present if the folder holds only a redo log, and the state is in Cassandra. */
+/** Present if the folder holds only a redo log, and the state is in a shared back end. */
 export const REDO_HEAD = { map: '$redo', key: 'head' };
 export const MARKER_FILE = 'asof-state.json';
 /** State holds the rows of its tables, and so is for its owner alone. */
 export const FILE_MODE = 0o600;
-/** More than the files of a new folder take. */
-const ROOM_BYTES = 64 * 1024;
 /** What file systems, file managers and version control leave in an empty folder, and a marker still being written. */
 const LITTER =
   /^(lost\+found|\.DS_Store|Thumbs\.db|desktop\.ini|\.gitkeep|\.gitignore|\.keep|asof-state\.json(\..*)?)$/;
@@ -34,9 +30,6 @@ export async function checkFolder(dir: string, create: boolean): Promise<{ isCur
     const versions = `format version ${version}; this release reads up to ${FORMAT_VERSION}`;
     throw folderError(dir, `a newer asof wrote it (${versions}); upgrade asof, or choose another folder`);
   }
-  for (const file of [DATA_FILE, OWNER_FILE]) {
-    if (names.includes(file) && !(await startsLikeLmdb(join(dir, file)))) throw damaged(dir, file);
-  }
   if (create) await keepPrivate(dir, names);
   return { isCurrent: version === FORMAT_VERSION };
 }
@@ -55,17 +48,8 @@ async function keepPrivate(dir: string, names: readonly string[]): Promise<void>
   }
 }
 
-/** LMDB maps its lock files before they have any blocks, so on a full disk it would end the process with a bus error. */
-export async function checkRoom(dir: string): Promise<void> {
-  const probe = draftIn(dir);
-  try {
-    await writeFile(probe, Buffer.alloc(ROOM_BYTES, 1), { mode: FILE_MODE });
-  } finally {
-    await rm(probe, { force: true });
-  }
-}
-
-function draftIn(dir: string): string {
+/** A path for a temporary file, which does not make the folder foreign if a crash leaves it there. */
+export function draftIn(dir: string): string {
   return join(dir, `${MARKER_FILE}.${crypto.randomUUID()}`);
 }
 
@@ -92,20 +76,7 @@ function versionIn(marker: string): number | undefined {
   }
 }
 
-const LMDB_MAGIC = Buffer.from(Uint32Array.of(0xbeefc0de).buffer);
-
-/** The binding crashes the process on a file of another kind. An empty one is a creation that was cut short. */
-async function startsLikeLmdb(path: string): Promise<boolean> {
-  const file = await open(path);
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(8192), 0, 8192, 0);
-    return bytesRead === 0 || (bytesRead === buffer.length && buffer.subarray(0, 32).includes(LMDB_MAGIC));
-  } finally {
-    await file.close();
-  }
-}
-
-function damaged(dir: string, file: string): AsofError {
+export function damaged(dir: string, file: string): AsofError {
   return folderError(dir, `\`${file}\` is damaged; restore the folder from a backup, or remove it to start afresh`);
 }
 
@@ -118,7 +89,7 @@ const CURES: readonly (readonly [RegExp, string])[] = [
     /ENOSPC|EDQUOT|EFBIG|No space left|quota exceeded|File too large/i,
     'the disk is full; free some space and run again (the last commit is intact)',
   ],
-  // LMDB reports a write that the disk took only in part as an I/O error.
+  // A write that the disk took only in part is reported as an I/O error.
   [
     /EIO|Input\/output error/i,
     'the disk is full or failing; free some space and run again (the last commit is intact)',
@@ -128,7 +99,7 @@ const CURES: readonly (readonly [RegExp, string])[] = [
   [/ENOENT|No such file/i, 'it holds no state; check the path'],
 ];
 
-/** An error of the system or of LMDB, in words that say what to do. */
+/** An error of the system or of the database, in words that say what to do. */
 export function explainFault(dir: string, error: unknown): AsofError {
   if (error instanceof AsofError) return error;
   const message = messageOf(error);

@@ -3,26 +3,12 @@ import { fold } from '../backends/long-keys.js';
 import type { ByteString } from '../byte-string.js';
 import { andThen } from '../maybe-promise.js';
 import type { OrderedMap } from '../ordered-map.js';
-import type { Storage, StorageReader } from '../storage.js';
+import type { PeerReach, Peers, Storage } from '../storage.js';
 import { globalKeysMapOf, type StoreDefinition } from './definition.js';
 import type { Scan } from './scan.js';
 import { readStore } from './read-store.js';
 import type { Schema } from './schema.js';
 import type { Turns } from './turns.js';
-
-/** The tasks of an application, as one of them sees the others. */
-export interface Peers {
-  readonly task: number;
-  readonly count: number;
-  /** Absent if each task's state is on its own machine. */
-  readonly reach?: PeerReach;
-}
-
-export interface PeerReach {
-  /** The tasks whose map of global keys has the key. */
-  writersOf(map: string, key: ByteString): Promise<number[]>;
-  reader(task: number): Promise<StorageReader>;
-}
 
 /** The four kinds of store differ in their other arguments, which are only handed on. */
 type Methods = Record<string, (...args: unknown[]) => unknown>;

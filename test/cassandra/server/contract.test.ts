@@ -2,6 +2,7 @@ import { openGeneration } from '../../../src/backends/cassandra/generations.js';
 import { loggedBackend } from '../../../src/backends/cassandra/logged-backend.js';
 import { openCassandraBackend } from '../../../src/backends/cassandra/single-task.js';
 import { TaskRows } from '../../../src/backends/cassandra/task-rows.js';
+import { stateFolders } from '../../../src/backends/registry.js';
 import { storageContract } from '../../state/contract/index.js';
 import { scratchDir } from '../../state/contract/subject.js';
 import { describeCassandra, sharedSession, unique } from '../support/cassandra.js';
@@ -11,7 +12,7 @@ describeCassandra('the contract', () => {
   storageContract('Cassandra behind a redo log', {
     runs: 4,
     create() {
-      const options = { application: unique('contract'), dir: scratchDir() };
+      const options = { application: unique('contract'), folders: stateFolders, dir: scratchDir() };
       return () => openCassandraBackend(session, options);
     },
   });

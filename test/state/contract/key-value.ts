@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { codec } from '../../../src/state/index.js';
-import { manageStores } from '../../../src/state/stores/open-stores.js';
+import { codec } from '../../../src/index.js';
+import { manageStores } from '../../../src/state/stores/manage-stores.js';
 import { between, limits, rankOf, runScript, key as text } from './stores-under-test.js';
 import { check, collect, oneOp, openAt, optional, type Subject, steps } from './subject.js';
 

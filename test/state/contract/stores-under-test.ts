@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { readDefinitions } from '../../../src/state/stores/definition.js';
-import { manageStores } from '../../../src/state/stores/open-stores.js';
+import { manageStores } from '../../../src/state/stores/manage-stores.js';
 import { readStore } from '../../../src/state/stores/read-store.js';
 import { openAt, type Place } from './subject.js';
 

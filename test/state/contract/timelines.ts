@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { codec } from '../../../src/state/index.js';
+import { codec } from '../../../src/index.js';
 import { between, key, limits, rankOf, runScript } from './stores-under-test.js';
 import { check, collect, oneOp, optional, type Subject, steps } from './subject.js';
 

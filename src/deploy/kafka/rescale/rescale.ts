@@ -39,13 +39,11 @@ export async function rescale(surroundings: Surroundings, { membership }: Licenc
   const states: TaskState[] = [];
   try {
     for (let task = 0; task < width; task++) {
-      // Cassandra's rows are made anew from the changelog afterwards.
+      // A shared back end's rows are made anew from the changelog afterwards.
       const copy = new LocalCopy(options.state && join(options.state, application.id), task);
       const idle = { checkWanted() {}, news: () => cluster.pause(POLL_MS), onProgress() {} };
       const cacheBytes = plan.settings.cacheBytes / width;
-      states.push(
-        await TaskState.open({ cluster, fetcher, changelog, task, copy, cassandra: undefined, cacheBytes, ...idle }),
-      );
+      states.push(await TaskState.open({ cluster, fetcher, changelog, task, copy, cacheBytes, ...idle }));
     }
     const storages = states.map(({ storage }) => storage);
     await dealState(new Dealer(storages, taskCount, count), surroundings, routeTopics);

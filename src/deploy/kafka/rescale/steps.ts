@@ -18,7 +18,7 @@ import { timeZoneNamed, UTC } from '../../../types/time-zone.js';
 import { NOTES_SUFFIX, openBookmarks, positionsMapOf } from '../../../runtime/bookmarks.js';
 import { exchangeOf } from '../../../runtime/claim/flow.js';
 import { wholeMapOf } from '../../../runtime/completeness.js';
-import { placerOf } from '../../../inspect/queries/spread.js';
+import { placerOf } from '../placer.js';
 import type { Deployment } from '../deployment.js';
 import { spreadOf, spreadsOf } from '../spreads.js';
 import { type Dealer, type EntryPlacer, first, greatest, Immovable, least, type Merge } from './dealer.js';

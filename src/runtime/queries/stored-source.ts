@@ -1,6 +1,6 @@
 import type { Storage, StorageReader } from '../../state/storage.js';
 import { readDefinitions } from '../../state/stores/definition.js';
-import { type DimensionRecord, queryNameOf, readManifest } from '../../runtime/manifest/manifest.js';
+import { type DimensionRecord, queryNameOf, readManifest } from '../manifest/manifest.js';
 import { type StateSource, storedNameOf, type StoreShape } from './source.js';
 import type { Spreads } from './spread.js';
 

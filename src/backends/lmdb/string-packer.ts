@@ -1,5 +1,5 @@
 import { firstMarked } from '../../types/bytes.js';
-import type { ByteString } from '../byte-string.js';
+import type { ByteString } from '../../state/byte-string.js';
 
 /** A slice keeps its whole string alive, so this bounds what one key or value that is held for long can cost. */
 const TEXT_BYTES_MAX = 2048;

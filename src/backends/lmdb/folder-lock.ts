@@ -2,8 +2,9 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
-import { firstRead, PRIVATE, sharedIdError } from '../../backends/lmdb/lmdb-database.js';
-import { checkRoom, folderError, OWNER_FILE } from './state-folder.js';
+import { firstRead, PRIVATE, sharedIdError } from './lmdb-database.js';
+import { folderError } from '../../state/backends/state-folder.js';
+import { checkRoom, OWNER_FILE } from './files.js';
 
 const ATTEMPTS = 5;
 const BACKOFF_MS_MAX = 40;

@@ -5,7 +5,7 @@
 import type { StorageReader } from '../../state/storage.js';
 import type { StoreDefinition } from '../../state/stores/definition.js';
 import type { MaybePromise } from '../../types/value.js';
-import type { DimensionRecord } from '../../runtime/manifest/manifest.js';
+import type { DimensionRecord } from '../manifest/manifest.js';
 import type { PeerRequest } from './peer.js';
 import type { Spread } from './spread.js';
 

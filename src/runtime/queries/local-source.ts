@@ -1,8 +1,8 @@
 import type { Storage, StorageReader } from '../../state/storage.js';
 import { messageOf } from '../../types/errors.js';
-import { dimensionRecordOf } from '../../runtime/manifest/manifest.js';
-import type { Task } from '../../runtime/task.js';
-import { checkComplete } from '../../runtime/completeness.js';
+import { dimensionRecordOf } from '../manifest/manifest.js';
+import type { Task } from '../task.js';
+import { checkComplete } from '../completeness.js';
 import { notReady, QueryError } from './errors.js';
 import type { StateSource, StoreShape } from './source.js';
 import { shapesOf } from './stored-source.js';

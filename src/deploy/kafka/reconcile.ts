@@ -1,12 +1,12 @@
 import type { Backend, ChangeSet } from '../../state/backends/backend.js';
 import { ALL_KEYS } from '../../state/byte-string.js';
-import type { SharedTask } from './shared-tasks.js';
+import type { SharedTask } from '../../backends/provider.js';
 import { storageReader } from '../../state/storage.js';
 import { WriteBuffer } from '../../state/write-buffer.js';
 
 /**
- * For a task that Cassandra has been behind on for so long that the changelog may have compacted deletes away. `restore`
- * reads the whole log, here into memory, and one write then makes Cassandra the same.
+ * For a shared task that has been behind for so long that the changelog may have compacted deletes away. `restore`
+ * reads the whole log, here into memory, and one write then makes the back end the same.
  */
 export async function reconcile<T>(
   { backend, maps }: SharedTask,
