@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../../src/backends/lmdb/lmdb-database.js';
-import { readPageByCursor, readPageByIterator } from '../../src/backends/lmdb/lmdb-pages.js';
+import { readPage } from '../../src/backends/lmdb/lmdb-pages.js';
 import { codec, openStores } from '../../src/index.js';
 import { type Random, seededRandom } from '../support/random.js';
 import { collect, scratchDir } from './contract/subject.js';
 
-const PROBE = '\0\0m';
+const CATALOG = '\0\0m';
 const MAP = '\0\x01';
 const NEXT_MAP = '\0\x02';
 const WHOLE = { low: MAP, high: NEXT_MAP, reverse: false, limit: 1024 };
@@ -21,19 +21,19 @@ function databaseWith(entries: [string, string][]) {
   const database = openDatabase(join(scratchDir(), 'data.mdb'), false);
   onTestFinished(() => database.close());
   database.transactionSync(() => {
-    for (const key of [PROBE, NEXT_MAP]) database.putSync(key, MAP);
+    for (const key of [CATALOG, NEXT_MAP]) database.putSync(key, MAP);
     for (const [key, value] of entries) database.putSync(MAP + key, value);
   });
-  readPageByIterator(database, { ...WHOLE, limit: 1 });
   return database;
 }
 
-test('the cursor reads the pages that the iterator reads, and knows which bytes are plain', async () => {
+test('a page has the entries of its range, and knows which bytes are plain', async () => {
   const random = seededRandom(1);
   const bytes = (longest: number) =>
     textOf(random, random.pick([...LENGTHS, longest]), ['\0', '\x01', '\x80', '\x81', '\x82', '\xff']);
   const entries = Array.from({ length: 2000 }, (): [string, string] => [bytes(1900), bytes(5000)]);
   const database = databaseWith(entries);
+  const model = new Map(entries);
   const plainLengthOf = (text: string) => {
     const end = [...text.split(''), '\0'].findIndex((byte) => byte < '\x02' || byte > '\x7f');
     return text.length > 256 ? 0 : end;
@@ -42,29 +42,33 @@ test('the cursor reads the pages that the iterator reads, and knows which bytes 
     const [low, high] = [0, 1].map(() => MAP + (random.chance(0.5) ? random.pick(entries)[0] : bytes(7))).sort();
     const bounds = low === high || random.chance(0.1) ? WHOLE : { low, high };
     const range = { ...bounds, reverse: random.chance(0.5), limit: random.pick([1, 2, 50, 1024]) };
-    if (random.chance(0.1)) database.putSync(MAP + bytes(9), bytes(9));
+    if (random.chance(0.1)) {
+      const [key, value] = [bytes(9), bytes(9)];
+      database.putSync(MAP + key, value);
+      model.set(key, value);
+    }
     // The binding lets go of its transaction between turns of the event loop.
     if (random.chance(0.1)) await new Promise((resolve) => setTimeout(resolve, 1));
-    const page = readPageByCursor(database, range, PROBE);
-    const plain = readPageByIterator(database, range);
-    expect(page).toEqual({
-      ...plain,
-      plainKeyLengths: plain.keys.map(plainLengthOf),
-      plainValueLengths: plain.values.map(plainLengthOf),
+    const inRange = [...model.keys()].filter((key) => MAP + key >= range.low && MAP + key < range.high).sort();
+    const keys = (range.reverse ? inRange.reverse() : inRange).slice(0, range.limit);
+    const values = keys.map((key) => model.get(key) as string);
+    expect(readPage(database, range)).toEqual({
+      keys,
+      values,
+      more: keys.length === range.limit,
+      plainKeyLengths: keys.map(plainLengthOf),
+      plainValueLengths: values.map(plainLengthOf),
     });
   }
 });
 
-test('the cursor stops before a value that is too long for it, and follows the binding to a new buffer', () => {
+test('a page ends after a huge value, and single reads between pages are not disturbed', () => {
   const [long, huge] = ['x'.repeat(20_000), 'y'.repeat(2 ** 24 + 1)];
-  const database = databaseWith(Object.entries({ a: '1', b: huge, c: long, d: '4' }));
-  const from = (key: string) => readPageByCursor(database, { ...WHOLE, low: MAP + key }, PROBE);
-  expect(from('a')).toMatchObject({ keys: ['a'], values: ['1'], more: true });
-  expect(from('b')).toBeUndefined();
-  expect(readPageByIterator(database, WHOLE).values[1] === huge).toBe(true);
-  // As it does when another user of the binding in this thread reads a long value.
-  (database as unknown as { _allocateGetBuffer(size: number): void })._allocateGetBuffer(long.length);
-  expect(from('c')).toMatchObject({ keys: ['c', 'd'], values: [long, '4'], more: false });
+  const database = databaseWith(Object.entries({ a: '1', b: huge, c: long, d: '', e: '5' }));
+  const { keys, values, more } = readPage(database, WHOLE);
+  expect([keys, values[0], values[1] === huge, more]).toEqual([['a', 'b'], '1', true, true]);
+  expect(database.get(`${MAP}c`)).toBe(long);
+  expect(readPage(database, { ...WHOLE, low: `${MAP}c` })).toMatchObject({ values: [long, '', '5'], more: false });
 });
 
 test('text of any kind and length comes back from a folder as it was put, between pending writes', async () => {

@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { open, type RootDatabase } from 'lmdb';
-import { firstRead, PRIVATE, sharedIdError } from './lmdb-database.js';
+import type { RootDatabase } from 'lmdb';
+import { firstRead, openPrivate, sharedIdError } from './lmdb-database.js';
 import { folderError } from '../../state/backends/state-folder.js';
 import { checkRoom, OWNER_FILE } from './files.js';
 
@@ -66,7 +66,7 @@ export async function checkOwnerId(dir: string): Promise<void> {
 }
 
 function openOwner(path: string): RootDatabase {
-  return open({ path: join(path, OWNER_FILE), overlappingSync: false, ...PRIVATE });
+  return openPrivate({ path: join(path, OWNER_FILE) });
 }
 
 function holdersOf(database: RootDatabase): number[] {

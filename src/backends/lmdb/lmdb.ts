@@ -7,7 +7,7 @@ import type { FolderOptions } from '../provider.js';
 import { checkFiles, checkRoom, DATA_FILE, OWNER_FILE } from './files.js';
 import { checkOwnerId, lockFolder } from './folder-lock.js';
 import { type Database, firstRead, openDatabase } from './lmdb-database.js';
-import { readPageByCursor, readPageByIterator } from './lmdb-pages.js';
+import { readPage } from './lmdb-pages.js';
 import { withLongKeys } from '../../state/backends/long-keys.js';
 import { checkFolder, explainFault, folderError, REDO_HEAD, writeMarker } from '../../state/backends/state-folder.js';
 
@@ -114,8 +114,6 @@ class LmdbBackend implements Backend {
   /** Whether the folder is marked with this release's format version. */
   #isCurrent: boolean;
   #fileBytes: number | undefined;
-  /** A key of the catalog. */
-  #probe: ByteString | undefined;
 
   constructor(dir: string, database: Database, release: () => MaybePromise<unknown>, isCurrent: boolean) {
     this.#isCurrent = isCurrent;
@@ -132,14 +130,12 @@ class LmdbBackend implements Backend {
   page(map: string, { from, below, reverse, limit }: PageRequest): Page {
     const prefix = this.#prefixOf(map);
     if (prefix === undefined) return EMPTY_PAGE;
-    this.#probe ??= catalogKey(map);
-    const range = {
+    return readPage(this.#database, {
       low: prefix + from,
       high: below === undefined ? (prefixEnd(prefix) as ByteString) : prefix + below,
       reverse,
       limit,
-    };
-    return readPageByCursor(this.#database, range, this.#probe) ?? readPageByIterator(this.#database, range);
+    });
   }
 
   count(map: string): number {

@@ -11,7 +11,7 @@ const WORD_BYTES = 4;
  * While it has the bytes in hand it notes how many are plain, which costs far more once they are in a string.
  */
 export class StringPacker {
-  /** How many strings it takes after `begin`. */
+  /** How many strings it takes after `clear`. */
   static readonly CAPACITY = 1024;
   readonly #bytes = Buffer.allocUnsafeSlow(TEXT_BYTES_MAX + WORD_BYTES);
   readonly #view = new DataView(this.#bytes.buffer);
@@ -21,33 +21,41 @@ export class StringPacker {
   readonly #lengths = new Int32Array(StringPacker.CAPACITY);
   readonly #plainLengths = new Uint16Array(StringPacker.CAPACITY);
   #count = 0;
-  #source: Buffer = this.#bytes;
-  /** All of the source's memory: the binding sets its `length` to that of the last value. */
-  #sourceBytes: Buffer = this.#bytes;
+  #byteCount = 0;
+  #source: Uint8Array = this.#bytes;
+  /** From the start of the source to the end of its memory. */
   #sourceView: DataView = this.#view;
+  #sourceBytesMax = 0;
 
   get count(): number {
     return this.#count;
   }
 
-  /** Starts afresh. Whole words are copied, so `source` must have three bytes to spare after a short string. */
-  begin(source: Buffer): void {
-    if (source !== this.#source) {
-      this.#source = source;
-      this.#sourceBytes = Buffer.from(source.buffer, source.byteOffset);
-      this.#sourceView = new DataView(source.buffer, source.byteOffset);
-    }
-    this.#texts = [];
-    this.#used = this.#count = 0;
+  get byteCount(): number {
+    return this.#byteCount;
   }
 
-  /** Adds what the source now has at `start`. */
-  add(start: number, length: number): void {
-    const isLong = length > PACKED_BYTES_MAX;
-    if (isLong || this.#used + length > TEXT_BYTES_MAX) this.#flush();
-    if (isLong) this.#texts.push(this.#sourceBytes.toString('latin1', start, start + length));
-    this.#plainLengths[this.#count] = isLong ? 0 : this.#copy(start, length);
+  clear(): void {
+    this.#texts = [];
+    this.#used = this.#count = this.#byteCount = 0;
+  }
+
+  /** Copies the bytes, so `source` may be overwritten afterwards. It is fastest if `source` is the same each time. */
+  add(source: Uint8Array, start: number, end: number): void {
+    const length = end - start;
+    if (source !== this.#source && length <= PACKED_BYTES_MAX) {
+      this.#source = source;
+      this.#sourceView = new DataView(source.buffer, source.byteOffset);
+      this.#sourceBytesMax = this.#sourceView.byteLength - WORD_BYTES;
+    }
+    // Whole words are copied, which may reach past `end`.
+    const isPacked = length <= PACKED_BYTES_MAX && end <= this.#sourceBytesMax;
+    if (!isPacked || this.#used + length > TEXT_BYTES_MAX) this.#flush();
+    if (!isPacked && length > 0)
+      this.#texts.push(Buffer.from(source.buffer, source.byteOffset + start, length).toString('latin1'));
+    this.#plainLengths[this.#count] = isPacked ? this.#copy(start, length) : 0;
     this.#lengths[this.#count++] = length;
+    this.#byteCount += length;
   }
 
   strings(): ByteString[] {

@@ -1,4 +1,5 @@
-import { chmod, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
+import { chmodSync, statSync } from 'node:fs';
+import { mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AsofError, messageOf } from '../../types/errors.js';
 
@@ -30,21 +31,22 @@ export async function checkFolder(dir: string, create: boolean): Promise<{ isCur
     const versions = `format version ${version}; this release reads up to ${FORMAT_VERSION}`;
     throw folderError(dir, `a newer asof wrote it (${versions}); upgrade asof, or choose another folder`);
   }
-  if (create) await keepPrivate(dir, names);
+  if (create) {
+    // An earlier release may have left them readable by others.
+    const own = names.filter((name) => name === MARKER_FILE || !LITTER.test(name));
+    [dir, ...own.map((name) => join(dir, name))].forEach(makePrivate);
+  }
   return { isCurrent: version === FORMAT_VERSION };
 }
 
-/** Also for a folder that an earlier release made. */
-async function keepPrivate(dir: string, names: readonly string[]): Promise<void> {
-  const own = names.filter((name) => name === MARKER_FILE || !LITTER.test(name));
-  for (const path of [dir, ...own.map((name) => join(dir, name))]) {
-    try {
-      const { mode } = await stat(path);
-      if ((mode & 0o077) !== 0) await chmod(path, mode & 0o7700);
-    } catch (error) {
-      // A volume may belong to another user, or have no modes. A file may be a draft that has gone.
-      if (!/^(EPERM|ENOTSUP|ENOSYS|ENOENT)$/.test((error as NodeJS.ErrnoException).code ?? '')) throw error;
-    }
+/** Takes away the rights of all but the owner, where that can be done. */
+export function makePrivate(path: string): void {
+  try {
+    const { mode } = statSync(path);
+    if ((mode & 0o077) !== 0) chmodSync(path, mode & 0o7700);
+  } catch (error) {
+    // A volume may belong to another user, or have no modes. A file may be a draft that has gone.
+    if (!/^(EPERM|ENOTSUP|ENOSYS|ENOENT)$/.test((error as NodeJS.ErrnoException).code ?? '')) throw error;
   }
 }
 
