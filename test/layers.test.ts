@@ -10,15 +10,32 @@ const layers = Array.from(
   ([, name]) => name,
 );
 
+function foldersIn(path: string): string[] {
+  const entries = readdirSync(join(ROOT, path), { withFileTypes: true });
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+}
+
+/** The files among these of which the project's lint configuration reports `rule`. */
+async function refusedBy(rule: string, sources: Record<string, string>): Promise<string[]> {
+  const setUp = ['.oxlintrc.json', 'scripts/lint-rules.mjs'].map((path) => [
+    path,
+    readFileSync(join(ROOT, path), 'utf8'),
+  ]);
+  const cwd = folderWith({ ...Object.fromEntries(setUp), ...sources });
+  const { stdout } = await launchNode([join(ROOT, 'node_modules/oxlint/bin/oxlint'), '--format', 'unix'], { cwd })
+    .ended;
+  const reports = stdout.split('\n').filter((line) => line.includes(`(${rule})`));
+  return reports.map((line) => line.split(':')[0]).sort();
+}
+
 test('the architecture lists every folder of the source', () => {
-  const folders = readdirSync(join(ROOT, 'src'), { withFileTypes: true }).filter((entry) => entry.isDirectory());
-  expect(layers.toSorted()).toEqual(folders.map(({ name }) => name).sort());
+  expect(layers.toSorted()).toEqual(foldersIn('src').sort());
 });
 
 test('the lint refuses exactly the imports that run against the layers', async () => {
-  const files = { '.oxlintrc.json': readFileSync(join(ROOT, '.oxlintrc.json'), 'utf8') };
+  const files: Record<string, string> = {};
   const refused: string[] = [];
-  for (const [at, layer] of layers.slice(0, -1).entries()) {
+  for (const [at, layer] of layers.entries()) {
     const targets = [...layers.map((other) => `../../${other}/x.js`), '../../index.js', 'asof'];
     for (const [index, target] of targets.entries()) {
       const file = `src/${layer}/inner/imports-${layers[index] ?? index}.ts`;
@@ -26,7 +43,21 @@ test('the lint refuses exactly the imports that run against the layers', async (
       if (index > at) refused.push(file);
     }
   }
-  const oxlint = join(ROOT, 'node_modules/oxlint/bin/oxlint');
-  const { stdout } = await launchNode([oxlint, '--format', 'unix'], { cwd: folderWith(files) }).ended;
-  expect(stdout.match(/^src\S+?\.ts(?=.*no-restricted-imports)/gm)?.sort()).toEqual(refused.sort());
+  files['src/state/inner/namesake.ts'] = "export { x } from '../backends/x.js';\n";
+  expect(await refusedBy('layers', files)).toEqual(refused.sort());
+});
+
+test('only the registry imports a back end, in whatever way', async () => {
+  const allowed: Record<string, string> = { 'src/backends/registry.ts': '' };
+  const refused: Record<string, string> = {};
+  for (const name of foldersIn('src/backends')) {
+    const path = `../backends/${name}/x.js`;
+    allowed['src/backends/registry.ts'] += `export * from '${path}';\n`;
+    allowed[`src/backends/${name}/own.ts`] = "export * from './x.js';\n";
+    refused[`src/backends/other/${name}.ts`] = `export * from '../${name}/x.js';\n`;
+    refused[`src/deploy/static-${name}.ts`] = `import type { X } from '${path}';\n`;
+    refused[`src/inspect/dynamic-${name}.ts`] = `await import('${path}');\n`;
+    refused[`src/cli/inline-${name}.ts`] = `export type X = import('${path}').X;\n`;
+  }
+  expect(await refusedBy('plug-ins', { ...allowed, ...refused })).toEqual(Object.keys(refused).sort());
 });

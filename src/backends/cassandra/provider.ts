@@ -110,7 +110,9 @@ export class CassandraProvider implements StateProvider {
     return {
       name: 'cassandra',
       description: `keyspace ${keyspace} at ${contactPoints.join(', ')}`,
-      test: async () => void (await checkSchema(session)),
+      async test() {
+        await checkSchema(session);
+      },
     };
   }
 
