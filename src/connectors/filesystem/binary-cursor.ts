@@ -21,7 +21,7 @@ export class BinaryCursor implements Cursor {
   readonly #input: StoredInput;
   readonly #request: CursorRequest;
   readonly #follows: boolean;
-  readonly #blocks: Iterator<BinaryBlock>;
+  readonly #blocks: AsyncIterator<BinaryBlock>;
   #position: BinaryPosition;
 
   constructor(codec: BinaryCodec, input: StoredInput, request: CursorRequest, follows: boolean) {
@@ -40,11 +40,11 @@ export class BinaryCursor implements Cursor {
       const checksum = request.resumable ? input.checksum(earlier.size, size, earlier.checksum) : 0;
       this.#position = { rows: earlier.rows, size, checksum, stamp };
     }
-    this.#blocks = codec.read(input, request.request, this.#position.rows)[Symbol.iterator]();
+    this.#blocks = codec.read(input, request.request, this.#position.rows)[Symbol.asyncIterator]();
   }
 
   async next(spare: ArrayBufferLike = new ArrayBuffer(0)): Promise<Piece | 'paused' | 'ended'> {
-    const decoded = this.#nextBlock();
+    const decoded = await this.#nextBlock();
     if (decoded === undefined) return this.#follows ? 'paused' : 'ended';
     const { request, columns } = this.#request;
     const { rows } = this.#position;
@@ -79,9 +79,9 @@ export class BinaryCursor implements Cursor {
     this.#input.close();
   }
 
-  #nextBlock(): BinaryBlock | undefined {
+  async #nextBlock(): Promise<BinaryBlock | undefined> {
     try {
-      const next = this.#blocks.next();
+      const next = await this.#blocks.next();
       return next.done ? undefined : next.value;
     } catch (error) {
       if (this.#follows && error instanceof IncompleteFile) return undefined;

@@ -114,9 +114,9 @@ async function describeBinary(
   const settings = format.configure(Options.from({}));
   const input = await StoredInput.open(path);
   try {
-    if (format.name !== 'xlsx') return guess(input, await format.load(), { name: format.name, settings }, table);
+    if (format.name !== 'xlsx') return await guess(input, await format.load(), { name: format.name, settings }, table);
     const { guessWorkbook } = await import('../../formats/xlsx/infer.js');
-    guessWorkbook(input, { ...(settings as WorkbookSettings), sheet }, table);
+    await guessWorkbook(input, { ...(settings as WorkbookSettings), sheet }, table);
   } finally {
     input.close();
   }

@@ -29,7 +29,7 @@ const COMPRESSIONS = { null: 'none', deflate: 'deflate', snappy: 'snappy', zstan
 
 /** Avro's object container files. */
 export const avroCodec: BinaryCodec<AvroSettings> = reportingDamage('Avro file', {
-  schema: (file) => fileFieldsOf(readHeader(file).schema),
+  schema: async (file) => fileFieldsOf((await readHeader(file)).schema),
   read: readRows,
   encoder,
 });
@@ -41,8 +41,8 @@ interface Header {
   readonly length: number;
 }
 
-function readHeader(file: StoredFile, guess = 1 << 16): Header {
-  const input = new AvroInput(file.read(0, Math.min(file.size, guess)));
+async function readHeader(file: StoredFile, guess = 1 << 16): Promise<Header> {
+  const input = new AvroInput(await file.read(0, Math.min(file.size, guess)));
   if (!MAGIC.subarray(0, file.size).equals(input.bytes.subarray(0, MAGIC.length))) {
     throw new AsofError('input', 'this is not an Avro container file; check the path and the format');
   }
@@ -65,18 +65,21 @@ function readHeader(file: StoredFile, guess = 1 << 16): Header {
   return { schema, codec: codec as Header['codec'], sync, length: input.at };
 }
 
-function* storedBlocks(file: StoredFile, header: Header): Iterable<{ count: number; end: number; open(): AvroInput }> {
+async function* storedBlocks(
+  file: StoredFile,
+  header: Header,
+): AsyncIterable<{ count: number; end: number; open(): Promise<AvroInput> }> {
   for (let offset = header.length; offset < file.size; ) {
     const incomplete = (): Error => new IncompleteFile('the Avro file ends in the middle of a block');
     if (file.size - offset < 2 + SYNC_BYTES) throw incomplete();
-    const sizes = new AvroInput(file.read(offset, 2 + SYNC_BYTES));
+    const sizes = new AvroInput(await file.read(offset, 2 + SYNC_BYTES));
     const [count, length] = [sizes.count(), sizes.count()];
     if (count < 0 || length < 0) throw new RangeError('a block has a negative size');
     const start = offset + sizes.at;
     offset = start + length + SYNC_BYTES;
     if (offset > file.size) throw incomplete();
-    const open = (): AvroInput => {
-      const stored = file.read(start, length + SYNC_BYTES);
+    const open = async (): Promise<AvroInput> => {
+      const stored = await file.read(start, length + SYNC_BYTES);
       if (!header.sync.equals(stored.subarray(length))) throw new RangeError('a block lacks its end mark');
       const isSummed = header.codec === 'snappy';
       const bytes = unpack(COMPRESSIONS[header.codec], stored.subarray(0, isSummed ? length - 4 : length));
@@ -88,20 +91,24 @@ function* storedBlocks(file: StoredFile, header: Header): Iterable<{ count: numb
   }
 }
 
-function* readRows(file: StoredFile, request: DecodeRequest<AvroSettings>, firstRow: number): Iterable<BinaryBlock> {
+async function* readRows(
+  file: StoredFile,
+  request: DecodeRequest<AvroSettings>,
+  firstRow: number,
+): AsyncIterable<BinaryBlock> {
   const { fields, wanted } = request;
   const { allowsMissing, memberNames, legacyTimestamps } = request.format.settings;
-  const header = readHeader(file);
+  const header = await readHeader(file);
   const rules = { zone: zoneOf(request), countsAtUtc: legacyTimestamps, allowsMissing, memberNames };
   const readRow = rowReader(header.schema, { ...rules, fields, wanted, formatName: 'avro' });
   const types = wanted.map((index) => fields[index].type);
   let toSkip = firstRow;
-  for (const block of storedBlocks(file, header)) {
+  for await (const block of storedBlocks(file, header)) {
     if (toSkip >= block.count) {
       toSkip -= block.count;
       continue;
     }
-    const input = block.open();
+    const input = await block.open();
     let left = block.count - toSkip;
     for (; toSkip > 0; toSkip--) skipValue(header.schema, input);
     while (left > 0) {

@@ -3,6 +3,7 @@ import type { DataType, Field } from '../../types/data-type.js';
 import { AsofError, messageOf } from '../../types/errors.js';
 import type { Options } from '../../types/options.js';
 import type { Room } from '../../types/room.js';
+import type { MaybePromise } from '../../types/value.js';
 import type { DecodedBlock, DecodeRequest, EncodeRequest } from '../format.js';
 
 /** A format whose files say what their columns are, and are read as a whole and not as lines. */
@@ -20,12 +21,12 @@ export interface BinaryFormat<Settings = unknown> {
 /** A file that does not fit, or is damaged, is an `input` error, to which the caller adds the file's name. */
 export interface BinaryCodec<Settings = unknown> {
   /** The file's own columns. */
-  schema(file: StoredFile, settings: Settings): FileField[];
+  schema(file: StoredFile, settings: Settings): Promise<FileField[]>;
   /**
    * The rows from `firstRow` on. Each block's `lineCount` is the number of rows it covers, and a `line` is a row. Its
    * arrays last until the next block is asked for.
    */
-  read(file: StoredFile, request: DecodeRequest<Settings>, firstRow: number): Iterable<BinaryBlock>;
+  read(file: StoredFile, request: DecodeRequest<Settings>, firstRow: number): AsyncIterable<BinaryBlock>;
   /** Absent if the format cannot be written. `folderFields` are the columns that partition folders hold in place of the files. */
   encoder?(request: EncodeRequest<Settings>, folderFields?: readonly Field[]): Promise<BinaryEncoder>;
 }
@@ -35,10 +36,11 @@ export interface BinaryBlock extends DecodedBlock {
   readonly bytesRead: number;
 }
 
+/** A file that can be read at any offset. It may be far away, so ask at once for all the ranges that are needed next. */
 export interface StoredFile {
   readonly size: number;
-  /** The caller may keep the bytes, unless it gives a `room`. It throws a RangeError if they are not all there. */
-  read(offset: number, length: number, room?: Room): Buffer;
+  /** The caller may keep the bytes, unless it gives a `room`. It fails with a RangeError if they are not all there. */
+  read(offset: number, length: number, room?: Room): MaybePromise<Buffer>;
 }
 
 export interface FileField {
@@ -85,14 +87,14 @@ export function asDamage(what: string, error: unknown): unknown {
 export function reportingDamage<Settings>(what: string, codec: BinaryCodec<Settings>): BinaryCodec<Settings> {
   return {
     ...codec,
-    schema(file, settings) {
+    async schema(file, settings) {
       try {
-        return codec.schema(file, settings);
+        return await codec.schema(file, settings);
       } catch (error) {
         throw asDamage(what, error);
       }
     },
-    *read(file, request, firstRow) {
+    async *read(file, request, firstRow) {
       try {
         yield* codec.read(file, request, firstRow);
       } catch (error) {
@@ -102,7 +104,7 @@ export function reportingDamage<Settings>(what: string, codec: BinaryCodec<Setti
   };
 }
 
-export function storedBytes(bytes: Buffer): StoredFile {
+export function storedBytes(bytes: Buffer): { size: number; read(offset: number, length: number): Buffer } {
   return {
     size: bytes.length,
     read(offset, length) {

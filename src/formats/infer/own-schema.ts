@@ -19,12 +19,17 @@ import { mayLoseDigits, NumberDrift, widerOf } from './drift.js';
 import type { ColumnGuess, TableGuess } from './table-guess.js';
 
 /** Takes the columns that a file declares. Only a time that is kept as a number or as text is looked at. */
-export function guessOwnSchema(file: StoredFile, codec: BinaryCodec, format: FormatSpec, table: TableGuess): void {
+export async function guessOwnSchema(
+  file: StoredFile,
+  codec: BinaryCodec,
+  format: FormatSpec,
+  table: TableGuess,
+): Promise<void> {
   const knownCount = table.columns.size;
   let ownCount = 0;
   const { memberNames } = table.hints;
   if (memberNames !== undefined) table.suggestOption('member-names', memberNames);
-  for (const { name, column, type: stored } of columnsOf(file, codec, format, table)) {
+  for (const { name, column, type: stored } of await columnsOf(file, codec, format, table)) {
     if (stored === undefined || name === '') {
       table.warnings.add(`the column \`${name}\` is of a kind that asof cannot read, and is left out`);
       continue;
@@ -38,22 +43,21 @@ export function guessOwnSchema(file: StoredFile, codec: BinaryCodec, format: For
     const guess = table.column(column);
     addOwnType(guess, { name, type });
     if (!guess.holdsTimes || !(isNumeric(type) || type.kind === 'string')) continue;
-    for (const text of textsOf(file, codec, format, { name, type })) {
-      if (type.kind === 'string') guess.addText(text);
-      else guess.addNumber(text);
-    }
+    await eachText(file, codec, format, { name, type }, (text) =>
+      type.kind === 'string' ? guess.addText(text) : guess.addNumber(text),
+    );
   }
   table.hasGaps ||= knownCount > 0 && table.columns.size > Math.min(knownCount, ownCount);
 }
 
 /** The file's fields, each with the name of the table's column that it fills. */
-function columnsOf(
+async function columnsOf(
   file: StoredFile,
   codec: BinaryCodec,
   format: FormatSpec,
   { columns, hints }: TableGuess,
-): (FileField & { readonly column: string })[] {
-  const fields = codec.schema(file, format.settings);
+): Promise<(FileField & { readonly column: string })[]> {
+  const fields = await codec.schema(file, format.settings);
   const names = new Set(fields.map(({ name }) => name));
   const lacking = [...columns.keys()].filter((name) => !names.has(name));
   return fields.map((field, place) => {
@@ -76,20 +80,32 @@ function addOwnType(guess: ColumnGuess, { name, type }: Field): void {
 }
 
 /** For a second pass over the files, which lets the values choose the type of each column that drifts. */
-export function guessDrift(file: StoredFile, codec: BinaryCodec, format: FormatSpec, table: TableGuess): void {
-  for (const { name, column, type } of columnsOf(file, codec, format, table)) {
+export async function guessDrift(
+  file: StoredFile,
+  codec: BinaryCodec,
+  format: FormatSpec,
+  table: TableGuess,
+): Promise<void> {
+  for (const { name, column, type } of await columnsOf(file, codec, format, table)) {
     const guess = table.columns.get(column);
-    if (guess?.drift === undefined || type === undefined) continue;
-    for (const text of textsOf(file, codec, format, { name, type })) guess.drift.add(text, type);
-    guess.ownType = guess.drift.type;
+    const drift = guess?.drift;
+    if (guess === undefined || drift === undefined || type === undefined) continue;
+    await eachText(file, codec, format, { name, type }, (text) => drift.add(text, type));
+    guess.ownType = drift.type;
   }
 }
 
-function* textsOf(file: StoredFile, codec: BinaryCodec, format: FormatSpec, field: Field): Iterable<string> {
-  for (const { batch } of codec.read(file, { format, fields: [field], wanted: [0], timeZone: 'UTC' }, 0)) {
+async function eachText(
+  file: StoredFile,
+  codec: BinaryCodec,
+  format: FormatSpec,
+  field: Field,
+  use: (text: string) => void,
+): Promise<void> {
+  for await (const { batch } of codec.read(file, { format, fields: [field], wanted: [0], timeZone: 'UTC' }, 0)) {
     for (let row = 0; row < batch.length; row++) {
       const value = valueAt(batch.columns[0], field.type, row);
-      if (value !== null) yield formatScalar(value, field.type);
+      if (value !== null) use(formatScalar(value, field.type));
     }
   }
 }

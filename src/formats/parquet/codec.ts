@@ -26,23 +26,24 @@ const MAGIC = 'PAR1';
 const TRAILER_BYTES = 8;
 
 export const parquetCodec: BinaryCodec<ParquetSettings> = reportingDamage('Parquet file', {
-  schema: (file) => fileColumnsOf(readFooter(file)).map(({ name, type, notNull }) => ({ name, type, notNull })),
+  schema: async (file) =>
+    fileColumnsOf(await readFooter(file)).map(({ name, type, notNull }) => ({ name, type, notNull })),
   read: readRows,
   encoder: async (request, folderFields) => (await import('./write.js')).parquetEncoder(request, folderFields),
 });
 
-function readFooter(file: StoredFile): FileMetaData {
-  const start = file.read(0, Math.min(file.size, MAGIC.length)).toString('latin1');
+async function readFooter(file: StoredFile): Promise<FileMetaData> {
+  const start = (await file.read(0, Math.min(file.size, MAGIC.length))).toString('latin1');
   if (start === 'PARE')
     throw new AsofError('input', 'the Parquet file is encrypted; write it again without encryption');
   if (!MAGIC.startsWith(start))
     throw new AsofError('input', 'this is not a Parquet file; check the path and the format');
   const trailer =
-    file.size > MAGIC.length + TRAILER_BYTES ? file.read(file.size - TRAILER_BYTES, TRAILER_BYTES) : undefined;
+    file.size > MAGIC.length + TRAILER_BYTES ? await file.read(file.size - TRAILER_BYTES, TRAILER_BYTES) : undefined;
   if (trailer?.toString('latin1', 4) !== MAGIC)
     throw new IncompleteFile('the Parquet file is truncated: it has no footer');
   const length = trailer.readUInt32LE(0) + TRAILER_BYTES;
-  return parquetMetadata(file.read(file.size - length, length), { geoparquet: false });
+  return parquetMetadata(await file.read(file.size - length, length), { geoparquet: false });
 }
 
 function rowCountOf(footer: FileMetaData): number {
@@ -66,8 +67,12 @@ function fileColumnsOf(footer: FileMetaData): FileColumn[] {
   return [...stored, { name: range.name, type: BIGINT, notNull: true, shape: undefined, range }];
 }
 
-function* readRows(file: StoredFile, request: DecodeRequest<ParquetSettings>, firstRow: number): Iterable<BinaryBlock> {
-  const footer = readFooter(file);
+async function* readRows(
+  file: StoredFile,
+  request: DecodeRequest<ParquetSettings>,
+  firstRow: number,
+): AsyncIterable<BinaryBlock> {
+  const footer = await readFooter(file);
   const { allowsMissing, memberNames } = request.format.settings;
   const rules = { zone: zoneOf(request), allowsMissing, memberNames, formatName: 'parquet' };
   const own = withDeclaredNames(fileColumnsOf(footer), request.fields, rules);
@@ -85,9 +90,9 @@ function* readRows(file: StoredFile, request: DecodeRequest<ParquetSettings>, fi
   for (const group of footer.row_groups) {
     const end = row + Number(group.num_rows);
     if (end <= firstRow) row = end;
-    const readerOf = (column: FileColumn | undefined, at: number): ColumnReader =>
+    const readerOf = async (column: FileColumn | undefined, at: number): Promise<ColumnReader> =>
       column?.range ? rangeReader(column.range, row) : columnReader(file, group, column?.shape, rooms[at]);
-    const readers = row < end ? matches.map(({ index }, at) => readerOf(own[index], at)) : [];
+    const readers = row < end ? await Promise.all(matches.map(({ index }, at) => readerOf(own[index], at))) : [];
     while (row < end) {
       // A batch ends where a page does, so that each of its columns lies in one buffer.
       const wish = Math.min(BATCH_ROWS, (row < firstRow ? firstRow : end) - row);
@@ -112,24 +117,27 @@ function rangeReader({ start, step }: RangeIndex, firstRow: number): ColumnReade
   return { available: () => Infinity, take: (count) => columnOf(BIGINT, Array.from({ length: count }, next)) };
 }
 
-function columnReader(file: StoredFile, group: RowGroup, shape: Shape | undefined, rooms: LeafRooms[]): ColumnReader {
+async function columnReader(
+  file: StoredFile,
+  group: RowGroup,
+  shape: Shape | undefined,
+  rooms: LeafRooms[],
+): Promise<ColumnReader> {
   const available = (): number => Infinity;
   if (shape === undefined)
     return { available, take: (count) => columnOf(NULL_TYPE, new Array<null>(count).fill(null)) };
-  const cursors = new Map<Leaf, LeafCursor>();
-  const cursorOf = (leaf: Leaf): LeafCursor => {
+  const open = async (leaf: Leaf): Promise<LeafCursor> => {
     const { meta_data: chunk, file_path: elsewhere } = group.columns[leaf.index];
     if (chunk === undefined || elsewhere)
       throw new AsofError('input', `the column \`${leaf.element.name}\` is encrypted, or kept in another file`);
-    const cursor = cursors.get(leaf) ?? new LeafCursor(file, leaf, chunk, (rooms[leaf.index] ??= new LeafRooms()));
-    cursors.set(leaf, cursor);
-    return cursor;
+    return LeafCursor.open(file, leaf, chunk, (rooms[leaf.index] ??= new LeafRooms()));
   };
+  const cursors = await Promise.all(shape.leaves.map(open));
   if (shape.kind === 'leaf') {
-    const cursor = cursorOf(shape.leaves[0]);
+    const [cursor] = cursors;
     return { available: () => ensureSlot(cursor).available(), take: (count) => cursor.take(count) };
   }
-  const next = assembler(shape, cursorOf);
+  const next = assembler(shape, (leaf) => cursors[shape.leaves.indexOf(leaf)]);
   return {
     available,
     take(count) {

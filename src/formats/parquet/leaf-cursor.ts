@@ -53,7 +53,7 @@ export class LeafCursor {
   /** For each slot of the page, its row in `values` or -1. Absent if each has the row with its own number. */
   #rows: Int32Array | undefined;
 
-  constructor(file: StoredFile, leaf: Leaf, chunk: ColumnMetaData, rooms: LeafRooms) {
+  static async open(file: StoredFile, leaf: Leaf, chunk: ColumnMetaData, rooms: LeafRooms): Promise<LeafCursor> {
     const compression = COMPRESSIONS[chunk.codec];
     if (compression === undefined) {
       throw new AsofError(
@@ -62,13 +62,18 @@ export class LeafCursor {
       );
     }
     const starts = [chunk.dictionary_page_offset, chunk.data_page_offset].map(Number).filter((start) => start > 0);
+    rooms.chunk.clear();
+    const bytes = await file.read(Math.min(...starts), Number(chunk.total_compressed_size), rooms.chunk);
+    return new LeafCursor(leaf, bytes, compression, Number(chunk.num_values), rooms);
+  }
+
+  private constructor(leaf: Leaf, chunk: Buffer, compression: Compression, slotCount: number, rooms: LeafRooms) {
     this.leaf = leaf;
     this.values = columnOf(leaf.type, []);
-    rooms.chunk.clear();
-    this.#chunk = file.read(Math.min(...starts), Number(chunk.total_compressed_size), rooms.chunk);
+    this.#chunk = chunk;
     this.#compression = compression;
     this.#rooms = rooms;
-    this.#slotsLeft = Number(chunk.num_values);
+    this.#slotsLeft = slotCount;
   }
 
   /** The slots left in the page, after turning to the next page if need be. 0 at the end. */

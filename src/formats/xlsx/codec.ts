@@ -29,15 +29,15 @@ export const workbookCodec: BinaryCodec<WorkbookSettings> = reportingDamage('wor
 });
 
 /** Rows count as the sheet numbers them, with titles and empty rows. */
-function* readRows(
+async function* readRows(
   file: StoredFile,
   request: DecodeRequest<WorkbookSettings>,
   firstRow: number,
-): Iterable<BinaryBlock> {
+): AsyncIterable<BinaryBlock> {
   const nested = wantedFieldsOf(request).find(({ type }) => columnKindOf(type) === 'nested');
   if (nested)
     throw new AsofError('input', `a cell cannot hold ${formatType(nested.type)}; declare \`${nested.name}\` as STRING`);
-  const workbook = openWorkbook(file);
+  const workbook = await openWorkbook(file);
   const table = findTable(workbook, request);
   if (table === undefined) return;
   const dataRows = function* (): Generator<Row> {

@@ -10,16 +10,16 @@ import { lastRowOfHeader, severalSheetsError, sheetsToTry, textsOf, topRows, wit
 import { settlingTotals } from './totals.js';
 import { openWorkbook, type Workbook } from './workbook.js';
 
-export function inferFields(file: StoredFile, settings: WorkbookSettings): FileField[] {
+export async function inferFields(file: StoredFile, settings: WorkbookSettings): Promise<FileField[]> {
   const table = new TableGuess({ hasHeader: settings.hasHeader ? undefined : false, totalsRow: settings.totalsRow });
-  guessWorkbook(file, settings, table);
+  await guessWorkbook(file, settings, table);
   return settle(table, settings).fields.map(({ name, type }) => ({ name, type }));
 }
 
 /** Learns from every cell of the first sheet that has the expected names, or else of the first that holds a table. */
-export function guessWorkbook(file: StoredFile, settings: WorkbookSettings, table: TableGuess): void {
+export async function guessWorkbook(file: StoredFile, settings: WorkbookSettings, table: TableGuess): Promise<void> {
   try {
-    guessSheets(openWorkbook(file), settings, table);
+    guessSheets(await openWorkbook(file), settings, table);
   } catch (error) {
     throw asDamage('workbook', error);
   }

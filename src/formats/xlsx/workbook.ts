@@ -27,8 +27,8 @@ interface Relationship {
   readonly path: string;
 }
 
-export function openWorkbook(file: StoredFile): Workbook {
-  const zip = new Zip(file);
+export async function openWorkbook(file: StoredFile): Promise<Workbook> {
+  const zip = await Zip.open(file);
   const path = relationshipsOf(zip, '').find(({ kind }) => kind === 'officeDocument')?.path ?? 'xl/workbook.xml';
   const related = relationshipsOf(zip, path);
   const partAt = (part: string): string => {

@@ -10,8 +10,8 @@ export class Zip {
   readonly #entries: Map<string, AdmZip.IZipEntry>;
   #unpackedBytes = 0;
 
-  constructor(file: StoredFile) {
-    const start = file.read(0, Math.min(4, file.size)).toString('hex');
+  static async open(file: StoredFile): Promise<Zip> {
+    const start = (await file.read(0, Math.min(4, file.size))).toString('hex');
     if (start === 'd0cf11e0') {
       throw new AsofError(
         'input',
@@ -26,7 +26,10 @@ export class Zip {
     }
     // The library takes the archive whole.
     if (file.size > UNPACKED_BYTES_MAX) throw tooLarge();
-    const entries = openArchive(file.read(0, file.size)).getEntries();
+    return new Zip(openArchive(await file.read(0, file.size)).getEntries());
+  }
+
+  private constructor(entries: readonly AdmZip.IZipEntry[]) {
     this.#entries = new Map(entries.map((entry) => [keyOf(entry.entryName), entry]));
   }
 

@@ -48,7 +48,7 @@ async function codecOf(name) {
 
 export async function schemaOf(formatName, path) {
   const { codec, settings } = await codecOf(formatName);
-  return describeFields(codec.schema(storedBytes(readFileSync(path)), settings));
+  return describeFields(await codec.schema(storedBytes(readFileSync(path)), settings));
 }
 
 export function describeFields(fields) {
@@ -61,15 +61,18 @@ export async function expectDamageIsReported(name, columns, bytes, seal = (chang
   const fields = fieldsOf(columns);
   const request = { format: { name, settings }, fields, wanted: fields.map((_, index) => index), timeZone: 'UTC' };
   const place = fc.noBias(fc.nat(bytes.length - 1));
-  const property = fc.property(fc.array(fc.tuple(place, fc.nat(255)), { minLength: 1, maxLength: 4 }), (changes) => {
-    const changed = Buffer.from(bytes);
-    for (const [at, byte] of changes) changed[at] = byte;
-    try {
-      for (const { batch } of codec.read(storedBytes(seal(changed)), request, 0))
-        expect(batch.columns).toHaveLength(fields.length);
-    } catch (error) {
-      if (!(error instanceof AsofError)) throw error;
-    }
-  });
-  fc.assert(property, runs(1000));
+  const property = fc.asyncProperty(
+    fc.array(fc.tuple(place, fc.nat(255)), { minLength: 1, maxLength: 4 }),
+    async (changes) => {
+      const changed = Buffer.from(bytes);
+      for (const [at, byte] of changes) changed[at] = byte;
+      try {
+        for await (const { batch } of codec.read(storedBytes(seal(changed)), request, 0))
+          expect(batch.columns).toHaveLength(fields.length);
+      } catch (error) {
+        if (!(error instanceof AsofError)) throw error;
+      }
+    },
+  );
+  await fc.assert(property, runs(1000));
 }

@@ -16,10 +16,10 @@ const HELD_BYTES_MAX = 1 << 30;
 export class StoredInput implements StoredFile {
   readonly size: number;
   readonly stamp: string | undefined;
-  readonly read: StoredFile['read'];
+  readonly read: (offset: number, length: number, room?: Room) => Buffer;
   readonly close: () => void;
 
-  private constructor(file: StoredFile, stamp: string | undefined, close: () => void) {
+  private constructor(file: Pick<StoredInput, 'size' | 'read'>, stamp: string | undefined, close: () => void) {
     this.size = file.size;
     this.stamp = stamp;
     this.read = file.read.bind(file);

@@ -97,7 +97,8 @@ export async function storedLayoutOf(
   if (extname(path) !== extname(target.nameOf('', 0)) || (!codec && format.head.length === 0)) return undefined;
   const file = StoredInput.ofFile(path);
   try {
-    const stored = codec?.schema(file, table.format.settings) ?? headerOf(file, table.format.settings as CsvSettings);
+    const stored =
+      (await codec?.schema(file, table.format.settings)) ?? headerOf(file, table.format.settings as CsvSettings);
     const fields = stored.map(({ name, type }) => {
       // A file keeps the types of numbers as they were declared, but not those of times or intervals.
       const declared = format.layout.fields.find((each) => each.name === name)?.type;
