@@ -44,7 +44,7 @@ export function valueReader(type: AvroType, logical: LogicalTypes = logicalTypeO
 function scalarReader(type: AvroType, logical: DataType | undefined): ValueReader {
   switch (type.kind) {
     case 'boolean':
-      return (input) => input.bytes[input.advance(1)] !== 0;
+      return (input) => input.boolean();
     case 'int':
     case 'long': {
       if (logical?.kind === 'date') return (input) => input.count() * MS_PER_DAY;
@@ -54,9 +54,9 @@ function scalarReader(type: AvroType, logical: DataType | undefined): ValueReade
       return (input) => timeOfUnits(input.long(), unitsPerMs);
     }
     case 'float':
-      return (input) => input.bytes.readFloatLE(input.advance(4));
+      return (input) => input.float();
     case 'double':
-      return (input) => input.bytes.readDoubleLE(input.advance(8));
+      return (input) => input.double();
     case 'string':
       return (input) => input.string();
     case 'enum':

@@ -1,8 +1,15 @@
 import { isUtf8 } from 'node:buffer';
-import { type Exact, toExact } from '../../types/value.js';
+import type { Exact } from '../../types/value.js';
+import { type Primitive, primitives, SHORT_LONG_LIMIT } from './primitives.js';
 
-/** Reads Avro's binary encoding. Bytes that do not follow it give a RangeError. */
+const LONG_BYTES_MAX = 10;
+
+/**
+ * Reads values one at a time, and throws a RangeError for bytes that are not Avro. The library's readers of whole
+ * records are not used: they trust any count of items, mend bad UTF-8 in silence, and reorder a map's keys.
+ */
 export class AvroInput {
+  readonly #types = primitives();
   readonly bytes: Buffer;
   at: number;
 
@@ -12,17 +19,24 @@ export class AvroInput {
   }
 
   long(): Exact {
-    const { bytes } = this;
-    const start = this.advance(1);
-    let zigzag = bytes[start] & 0x7f;
-    for (let weight = 128; bytes[this.at - 1] >= 0x80; weight *= 128) {
-      if (this.at - start === 10) throw new RangeError('a number is too long');
-      zigzag += (bytes[this.advance(1)] & 0x7f) * weight;
-    }
-    if (zigzag <= Number.MAX_SAFE_INTEGER) return bytes[start] & 1 ? -(zigzag + 1) / 2 : zigzag / 2;
-    let wide = 0n;
-    for (let at = this.at - 1; at >= start; at--) wide = (wide << 7n) | BigInt(bytes[at] & 0x7f);
-    return toExact((wide >> 1n) ^ -(wide & 1n));
+    let length = 1;
+    while (this.bytes[this.at + length - 1] >= 0x80)
+      if (++length > LONG_BYTES_MAX) throw new RangeError('a number is too long');
+    // Short is up to 53 bits with the sign: seven bytes of 7 bits, and 4 more.
+    const isShort = length < 8 || (length === 8 && this.bytes[this.at + 7] < 16);
+    return this.#read<Exact>(isShort ? this.#types.shortLong : this.#types.long);
+  }
+
+  boolean(): boolean {
+    return this.#read(this.#types.boolean);
+  }
+
+  float(): number {
+    return this.#read(this.#types.float);
+  }
+
+  double(): number {
+    return this.#read(this.#types.double);
   }
 
   /** A length, a count or an index. */
@@ -60,12 +74,19 @@ export class AvroInput {
       for (let left = Math.abs(count); left > 0; left--) item();
     }
   }
+
+  #read<T>(type: Primitive<T>): T {
+    const { value, offset } = type.decode(this.bytes, this.at);
+    this.advance(offset - this.at);
+    return value;
+  }
 }
 
 /** NULLs take no bytes, so the bytes alone do not bound a count. */
 export const EMPTY_ITEMS_MAX = 1 << 16;
 
 export class AvroOutput {
+  readonly #types = primitives();
   #bytes = Buffer.allocUnsafeSlow(1 << 12);
   length = 0;
 
@@ -77,32 +98,24 @@ export class AvroOutput {
   }
 
   long(value: Exact): void {
-    const bytes = this.#room(10);
-    if (typeof value === 'number' && Math.abs(value) < 2 ** 52) {
-      let rest = value < 0 ? -2 * value - 1 : 2 * value;
-      for (; rest >= 128; rest = Math.floor(rest / 128)) bytes[this.length++] = (rest % 128) | 0x80;
-      bytes[this.length++] = rest;
-      return;
-    }
-    let rest = (BigInt(value) << 1n) ^ (BigInt(value) >> 63n);
-    for (; rest >= 128n; rest >>= 7n) bytes[this.length++] = Number(rest & 0x7fn) | 0x80;
-    bytes[this.length++] = Number(rest);
+    if (typeof value === 'number' && Math.abs(value) < SHORT_LONG_LIMIT) this.#write(this.#types.shortLong, value);
+    else this.#write(this.#types.long, value);
   }
 
   boolean(value: boolean): void {
-    this.length = this.#room(1).writeUInt8(value ? 1 : 0, this.length);
+    this.#write(this.#types.boolean, value);
   }
 
   float(value: number): void {
-    this.length = this.#room(4).writeFloatLE(value, this.length);
+    this.#write(this.#types.float, value);
   }
 
   double(value: number): void {
-    this.length = this.#room(8).writeDoubleLE(value, this.length);
+    this.#write(this.#types.double, value);
   }
 
   fixed(bytes: Uint8Array): void {
-    this.#room(bytes.length).set(bytes, this.length);
+    this.#reserve(bytes.length).set(bytes, this.length);
     this.length += bytes.length;
   }
 
@@ -112,13 +125,20 @@ export class AvroOutput {
   }
 
   string(text: string): void {
+    // The library would write half a surrogate pair as bytes that are not UTF-8.
     const length = Buffer.byteLength(text);
     this.long(length);
-    this.#room(length).write(text, this.length);
+    this.#reserve(length).write(text, this.length);
     this.length += length;
   }
 
-  #room(length: number): Buffer {
+  #write<T>(type: Primitive<T>, value: T): void {
+    const end = type.encode(value, this.#bytes, this.length);
+    this.length =
+      end >= 0 ? end : type.encode(value, this.#reserve(this.#bytes.length - this.length - end), this.length);
+  }
+
+  #reserve(length: number): Buffer {
     if (this.length + length > this.#bytes.length) {
       const larger = Buffer.allocUnsafeSlow(2 * (this.length + length));
       this.#bytes.copy(larger, 0, 0, this.length);

@@ -66,3 +66,15 @@ test('longs and decimals are exact on both sides of every power of two', () => {
   });
   fc.assert(property, runs(3000));
 });
+
+test('a long keeps its sign where a double no longer holds its encoding', () => {
+  const edges = [49n, 52n, 53n, 62n].flatMap((bits) => [-1n, 0n, 1n].map((step) => (1n << bits) + step));
+  const values = [...edges, ...edges.map((edge) => -edge), 2n ** 63n - 1n, -(2n ** 63n)].map(toExact);
+  // Enough of them that some meet the end of the buffer.
+  const many = Array.from({ length: 100 }, () => values).flat();
+  const output = new AvroOutput();
+  for (const value of many) output.long(value);
+  const input = new AvroInput(output.take());
+  expect(many.map(() => input.long())).toEqual(many);
+  expect(() => input.long()).toThrow(RangeError);
+});
