@@ -59,8 +59,10 @@ export async function packerFor(compression: Exclude<Compression, 'lz4' | 'lz4-r
       return (bytes) => deflateRawSync(bytes);
     case 'brotli':
       return (bytes) => brotliCompressSync(bytes, { params: { [constants.BROTLI_PARAM_QUALITY]: 5 } });
-    case 'snappy':
-      return (await import('hyparquet-writer/src/snappy.js')).snappyCompress;
+    case 'snappy': {
+      const { compressSync } = await import('snappy');
+      return (bytes) => compressSync(bytes);
+    }
     case 'zstd': {
       const zstd = await loadZstd();
       return (bytes) => zstd.compress(bytes, 3);
