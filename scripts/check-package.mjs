@@ -1,9 +1,18 @@
 // Installs the package as users do, from a tarball and from a git URL, each in an empty folder, and uses it there.
 // The git URL is this repository's last commit.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, sep } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -43,6 +52,20 @@ export const read = async (state: asof.Pipeline) => ({
 
 const run = (cwd, command, ...args) =>
   execFileSync(command, args, { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'pipe'] });
+
+/** Fails if a package's `engines` exclude this Node, which npm only warns of. */
+function install(cwd, ...args) {
+  const { status, stderr } = spawnSync('npm', [...args, '--loglevel', 'warn'], { cwd, encoding: 'utf8' });
+  assert.equal(status, 0, stderr);
+  assert.doesNotMatch(stderr, /EBADENGINE/);
+}
+
+/** The lockfile's packages, those for development too, must install without a warning on this Node. */
+function checkLockfile(dir) {
+  mkdirSync(dir);
+  for (const name of ['package.json', 'package-lock.json']) copyFileSync(join(ROOT, name), join(dir, name));
+  install(dir, 'ci', '--dry-run', '--ignore-scripts');
+}
 
 function checkContents(dir) {
   const root = join(dir, 'node_modules/asof');
@@ -116,11 +139,12 @@ const scratch = mkdtempSync(join(tmpdir(), 'asof-package-'));
 try {
   run(ROOT, 'npm', 'pack', '--pack-destination', scratch);
   const sources = { tarball: join(scratch, readdirSync(scratch)[0]), git: `git+${pathToFileURL(ROOT).href}` };
+  checkLockfile(join(scratch, 'lockfile'));
   for (const [name, source] of Object.entries(sources)) {
     const dir = join(scratch, name);
     mkdirSync(dir);
     writeFileSync(join(dir, 'package.json'), '{}');
-    run(dir, 'npm', 'install', source);
+    install(dir, 'install', source);
     checkContents(dir);
     checkCommand(dir);
     await checkConsole(dir);
