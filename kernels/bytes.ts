@@ -1,4 +1,4 @@
-import { BACKSLASH, CR, LF, QUOTE, SPACE } from '../src/formats/characters';
+import { BACKSLASH, CR, LF, QUOTE, SPACE } from '../src/types/characters';
 
 export function byteAt(at: usize): i32 {
   return load<u8>(at);

@@ -1,4 +1,4 @@
-import { APOSTROPHE, CR, HASH, LF, SPACE, TAB } from '../src/formats/characters';
+import { APOSTROPHE, CR, HASH, LF, SPACE, TAB } from '../src/types/characters';
 import { TEXT, UNWANTED } from '../src/formats/kernels/kinds';
 import { afterLineEnd, below, byteAt, equalTo, isLineEnd } from './bytes';
 import { Column, columnAt, columnCount, fillMissing, inputEnd, setNull, setSlice, stopAt } from './columns';

@@ -1,7 +1,7 @@
 // Most records are spelled like the one before. So the text from each value to the next, its "gap", is remembered by
 // the member's place in the object, and one comparison mostly does for the comma, the spaces, the name and the colon.
 
-import { CLOSE_BRACE, COMMA, LF, NULL_WORD, OPEN_BRACE, QUOTE, SPACE } from '../src/formats/characters';
+import { CLOSE_BRACE, COMMA, LF, NULL_WORD, OPEN_BRACE, QUOTE, SPACE } from '../src/types/characters';
 import { BY_BRACKETS, BY_LINES, DATE, TEXT, UNWANTED } from '../src/formats/kernels/kinds';
 import { afterLineEnd, byteAt, copyBytes, isLineEnd, sameBytes } from './bytes';
 import { Column, columnAt, columnCount, fillMissing, inputEnd, setNull, setSlice, stopAt } from './columns';

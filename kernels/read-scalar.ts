@@ -1,6 +1,6 @@
 // Each reads a value into a row, and returns the position after it. The caller checks that the value ends there.
 
-import { FALSE_WORD, LOWER_E, MINUS, POINT, SPACE, TRUE_WORD, UPPER_T, UPPER_Z, ZERO } from '../src/formats/characters';
+import { FALSE_WORD, LOWER_E, MINUS, POINT, SPACE, TRUE_WORD, UPPER_T, UPPER_Z, ZERO } from '../src/types/characters';
 import {
   BIGINT,
   BOOLEAN,

@@ -19,7 +19,7 @@ import {
   TAB,
   TRUE_WORD,
   ZERO,
-} from '../src/formats/characters';
+} from '../src/types/characters';
 import { byteAt, isLineEnd, jsonMarks } from './bytes';
 import { digitCount, ZEROS } from './digits';
 

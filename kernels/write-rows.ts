@@ -1,4 +1,4 @@
-import { CLOSE_BRACE, LF, OPEN_BRACE, QUOTE, UPPER_Z } from '../src/formats/characters';
+import { CLOSE_BRACE, LF, OPEN_BRACE, QUOTE, UPPER_Z } from '../src/types/characters';
 import {
   BIGINT,
   BOOLEAN,

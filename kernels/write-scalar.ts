@@ -1,6 +1,6 @@
 // Each returns the position after what it wrote, and may leave stray bytes there.
 
-import { FALSE_WORD, LOWER_E, MINUS, POINT, TRUE_WORD, ZERO } from '../src/formats/characters';
+import { FALSE_WORD, LOWER_E, MINUS, POINT, TRUE_WORD, ZERO } from '../src/types/characters';
 import { byteAt } from './bytes';
 import { dateOf } from './calendar';
 import { digitsOf, powerOfTen, ZEROS } from './digits';

@@ -1,6 +1,6 @@
 // Each returns the position after what it wrote. The caller has made room for the text at its longest.
 
-import { BACKSLASH, CR, LOWER_U, QUOTE, SPACE, ZERO } from '../src/formats/characters';
+import { BACKSLASH, CR, LOWER_U, QUOTE, SPACE, ZERO } from '../src/types/characters';
 import { below, byteAt, equalTo, firstMarks, jsonMarks } from './bytes';
 
 /** The most that a byte can become: `\u0000`. */

@@ -1,6 +1,6 @@
-import { CR, LF, ZERO } from './characters.js';
+import { CR, LF, ZERO } from '../types/characters.js';
 
-export * from './characters.js';
+export * from '../types/characters.js';
 
 /** By byte: 1 for the ASCII `characters`. */
 export function byteSetOf(characters: string): Uint8Array {

@@ -117,6 +117,8 @@ describe('JSON', () =>
     [`JSON_QUERY('["a", {"b": 1}]', '$' RETURNING ARRAY<STRING>)`, '[a, {"b":1}]'],
     [`JSON_EXISTS('{}', 'strict $.a' UNKNOWN ON ERROR)`, 'NULL'],
     [`'[1,]' IS JSON OR '01' IS JSON OR '{} x' IS JSON OR '' IS JSON OR NULL IS JSON`, 'FALSE'],
+    [`'NaN' IS JSON OR '[-Infinity]' IS JSON`, 'FALSE'],
+    [String.raw`JSON('{"\ud800":"é\udc00"}') = '{"\ud800":"é\udc00"}'`, 'TRUE'],
     [`REPEAT('[', 100000) IS JSON`, /nests deeper than the limit/],
     [`JSON_OBJECT('a' VALUE '[1]', 'b' VALUE NULL ABSENT ON NULL)`, '{"a":"[1]"}'],
     [`JSON_ARRAY(NULL, TIMESTAMP '2026-01-01 10:00:00' NULL ON NULL)`, '[null,"2026-01-01T10:00:00"]'],

@@ -2,7 +2,7 @@ import { BOOLEAN, STRING } from '../../types/data-type.js';
 import type { Value } from '../../types/value.js';
 import { converterOf, isNested } from '../cast.js';
 import { fail, unlessFault } from '../fault.js';
-import { isContainer, type JsonNode, parseJson, stringifyJson } from '../json/document.js';
+import { arrayOf, EMPTY_OBJECT, isContainer, type JsonValue, parseDocument, stringifyJson } from '../json/document.js';
 import { compileJsonPath, type JsonPath } from '../json/path.js';
 import { jsonText, objectText } from '../json/serialize.js';
 import { define, definePrepared, fromText, type SqlFunction } from './definition.js';
@@ -34,18 +34,20 @@ const NOT_SCALAR = new Miss('the value at the path is an object or an array, whi
 const NOT_CONTAINER = new Miss('the value at the path is a scalar, which JSON_VALUE reads');
 const WRONG_TYPE = new Miss('the value at the path is not of the RETURNING type');
 
-function find(json: string, path: JsonPath): NonNullable<JsonNode> | Miss {
-  const root = parseJson(json);
-  return root === undefined ? NOT_JSON : (path.select(root) ?? NO_VALUE);
+function find(json: string, path: JsonPath): JsonValue | Miss {
+  const root = parseDocument(json);
+  if (root === undefined) return NOT_JSON;
+  const node = path.select(root);
+  return node === undefined || node.kind === 'null' ? NO_VALUE : node;
 }
 
-function plainText(node: NonNullable<JsonNode>): string {
-  return typeof node === 'string' ? node : stringifyJson(node);
+function plainText(node: JsonValue): string {
+  return node.kind === 'string' ? node.text : stringifyJson(node);
 }
 
-function isJson(test: string, holds: (node: JsonNode) => boolean): SqlFunction {
+function isJson(test: string, holds: (node: JsonValue) => boolean): SqlFunction {
   const run = (json: string | null): boolean => {
-    const node = json === null ? undefined : parseJson(json);
+    const node = json === null ? undefined : parseDocument(json);
     return node !== undefined && holds(node);
   };
   return define(`string ${test}`, [nullable(text)], BOOLEAN, run, { names: [test] });
@@ -78,20 +80,21 @@ const jsonQuery = definePrepared(
   ({ 5: { type } }) => ((type.kind === 'array' ? type.element : type).kind === 'string' ? type : undefined),
   ({ args, type }) => {
     const pathOf = fromText(args[1], compileJsonPath);
-    const present = (node: JsonNode): Value => {
+    const present = (node: JsonValue): Value => {
       if (type.kind === 'string') return stringifyJson(node);
-      return Array.isArray(node) ? node.map((item) => (item === null ? null : plainText(item))) : null;
+      return node.kind === 'array' ? node.items.map((item) => (item.kind === 'null' ? null : plainText(item))) : null;
     };
     return (json, pathText, onEmpty, onError, wrapper) => {
       const path = pathOf(pathText);
       const node = find(json, path);
       if (!(node instanceof Miss)) {
-        if (wrapper === 'UNCONDITIONAL' || (wrapper === 'CONDITIONAL' && !Array.isArray(node))) return present([node]);
+        if (wrapper === 'UNCONDITIONAL' || (wrapper === 'CONDITIONAL' && node.kind !== 'array'))
+          return present(arrayOf([node]));
         if (isContainer(node)) return present(node);
       }
       const chosen = path.lax ? onEmpty : onError;
       if (chosen === 'ERROR') (node instanceof Miss ? node : NOT_CONTAINER).raise();
-      return chosen === 'NULL' ? null : present(chosen === 'EMPTY ARRAY' ? [] : new Map());
+      return chosen === 'NULL' ? null : present(chosen === 'EMPTY ARRAY' ? arrayOf([]) : EMPTY_OBJECT);
     };
   },
 );
@@ -99,8 +102,8 @@ const jsonQuery = definePrepared(
 export const JSON_FUNCTIONS: readonly SqlFunction[] = [
   isJson('IS JSON', () => true),
   isJson('IS JSON SCALAR', (node) => !isContainer(node)),
-  isJson('IS JSON ARRAY', Array.isArray),
-  isJson('IS JSON OBJECT', (node) => node instanceof Map),
+  isJson('IS JSON ARRAY', ({ kind }) => kind === 'array'),
+  isJson('IS JSON OBJECT', ({ kind }) => kind === 'object'),
   jsonValue,
   jsonQuery,
   definePrepared('JSON_EXISTS(json, path [... ON ERROR])', [text, text, behaviour], BOOLEAN, ({ args }) => {
@@ -142,12 +145,12 @@ export const JSON_FUNCTIONS: readonly SqlFunction[] = [
   ),
   define('JSON(json)', [text], STRING, (json) => {
     if (json.trim() === '') return null;
-    const node = parseJson(json);
+    const node = parseDocument(json);
     return node === undefined ? fail('the text is not JSON; test it first with IS JSON') : stringifyJson(node);
   }),
   define('JSON_QUOTE(string)', [text], STRING, (string) => JSON.stringify(string)),
   define('JSON_UNQUOTE(json)', [text], STRING, (json) => {
-    const node = json.startsWith('"') ? parseJson(json) : undefined;
-    return typeof node === 'string' ? node : json;
+    const node = json.startsWith('"') ? parseDocument(json) : undefined;
+    return node?.kind === 'string' ? node.text : json;
   }),
 ];

@@ -1,16 +1,16 @@
 import { fail } from '../fault.js';
-import { isContainer, type JsonNode } from './document.js';
+import { arrayOf, type JsonValue } from './document.js';
 
 export interface JsonPath {
   /** Finding nothing is an empty result, not an error. */
   readonly lax: boolean;
   /** What the path leads to. If it can lead to several things, an array of them. */
-  select(root: JsonNode): JsonNode | undefined;
+  select(root: JsonValue): JsonValue | undefined;
 }
 
-type Selector = (node: JsonNode) => JsonNode | undefined;
+type Selector = (node: JsonValue) => JsonValue | undefined;
 /** One member or element, or else any number of them. */
-type Step = { readonly one: Selector } | { readonly many: (node: JsonNode) => JsonNode[] };
+type Step = { readonly one: Selector } | { readonly many: (node: JsonValue) => JsonValue[] };
 
 const STEP = /(\.\.|\.)?(?:\[((?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\]'"])*)\]|([^.[\]()\s]+))/gy;
 const SUBSCRIPT = /\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(-?\d+))\s*(?:,|$)/gy;
@@ -42,23 +42,23 @@ export function compileJsonPath(path: string): JsonPath {
     return {
       lax,
       select: (root) =>
-        steps.reduce<JsonNode | undefined>((node, step) => (node === undefined ? node : step.one(node)), root),
+        steps.reduce<JsonValue | undefined>((node, step) => (node === undefined ? node : step.one(node)), root),
     };
   }
-  const follow = (nodes: JsonNode[], step: Step): JsonNode[] =>
+  const follow = (nodes: JsonValue[], step: Step): JsonValue[] =>
     nodes.flatMap((node) => ('many' in step ? step.many(node) : present([step.one(node)])));
-  return { lax, select: (root) => steps.reduce(follow, [root]) };
+  return { lax, select: (root) => arrayOf(steps.reduce(follow, [root])) };
 }
 
 function subscriptStep(text: string): Step {
   const range = /^\s*(-?\d+)?\s*:\s*(-?\d+)?\s*$/.exec(text);
   if (range !== null) {
     const [from, to] = [Number(range[1] ?? 0), Number(range[2] ?? Number.POSITIVE_INFINITY)];
-    return { many: (node) => (Array.isArray(node) ? node.slice(from, to) : []) };
+    return { many: (node) => (node.kind === 'array' ? node.items.slice(from, to) : []) };
   }
   const selectors = piecesOf(text, SUBSCRIPT).map(([, single, double, index]): Selector => {
     if (index === undefined) return member((single ?? double).replace(/\\(.)/g, '$1'));
-    return (node) => (Array.isArray(node) ? node.at(Number(index)) : undefined);
+    return (node) => (node.kind === 'array' ? node.items.at(Number(index)) : undefined);
   });
   if (selectors.length === 0) invalid();
   return selectors.length === 1
@@ -67,17 +67,18 @@ function subscriptStep(text: string): Step {
 }
 
 function member(name: string): Selector {
-  return (node) => (node instanceof Map ? node.get(name) : undefined);
+  return (node) => (node.kind === 'object' ? node.members.get(name) : undefined);
 }
 
-function present(nodes: (JsonNode | undefined)[]): JsonNode[] {
+function present(nodes: (JsonValue | undefined)[]): JsonValue[] {
   return nodes.filter((node) => node !== undefined);
 }
 
-function childrenOf(node: JsonNode): JsonNode[] {
-  return isContainer(node) ? [...node.values()] : [];
+function childrenOf(node: JsonValue): JsonValue[] {
+  if (node.kind === 'array') return [...node.items];
+  return node.kind === 'object' ? [...node.members.values()] : [];
 }
 
-function withDescendants(node: JsonNode): JsonNode[] {
+function withDescendants(node: JsonValue): JsonValue[] {
   return [node, ...childrenOf(node).flatMap(withDescendants)];
 }

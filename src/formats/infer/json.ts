@@ -1,8 +1,9 @@
+import { BROKEN_NAME } from '../../expr/json/parser.js';
 import { AsofError } from '../../types/errors.js';
 import { Fault } from '../decode/record-reader.js';
 import { extendedDateText } from '../json/extended-date.js';
 import { type Framing, frameAt, framingOf, wholeRecordsLength } from '../json/framing.js';
-import { BROKEN_NAME, type JsonNode, parseJson } from '../json/parse.js';
+import { type JsonNode, parseJson } from '../json/parse.js';
 import { fieldNameOf, type MemberNameRule, type Names } from '../spelling/member-names.js';
 import { ColumnGuess, type TableGuess } from './table-guess.js';
 import type { TextScan } from './text-scan.js';

@@ -1,3 +1,4 @@
+import { BROKEN_NAME } from '../../expr/json/parser.js';
 import { isUtf8 } from 'node:buffer';
 import { type DataType, type Field, isMoment, isNumeric } from '../../types/data-type.js';
 import type { Value } from '../../types/value.js';
@@ -13,7 +14,7 @@ import {
 } from '../spelling/cell-reader.js';
 import { isInDoubt, looseName, type MemberNameRule, respeltReason } from '../spelling/member-names.js';
 import { extendedDateText } from './extended-date.js';
-import { BROKEN_NAME, type JsonNode, type JsonObject } from './parse.js';
+import type { JsonNode, JsonObject } from './parse.js';
 
 /** Makes the value of a type from a node that was parsed from `bytes`. */
 export type JsonConverter = (node: JsonNode, bytes: Buffer) => Value | Fault;

@@ -13,9 +13,9 @@ import {
   QUOTE,
   wholeLinesEnd,
 } from '../ascii.js';
+import { isJsonSpace } from '../../expr/json/lexical.js';
 import { Fault } from '../decode/record-reader.js';
 import { parseJson } from './parse.js';
-import { isJsonSpace } from './scan.js';
 
 /**
  * How records are set apart: a line each, as the elements of an array, as objects one after another over any number of

@@ -1,3 +1,4 @@
+import { codeUnitAt, ESCAPED, escapeLength } from '../../expr/json/lexical.js';
 import { firstMarked } from '../../types/bytes.js';
 import {
   BACKSLASH,
@@ -33,10 +34,6 @@ import { jsonMarks } from '../words.js';
 /** Levels of objects and arrays, counting the record itself. */
 export const NESTING_MAX = 128;
 
-export function isJsonSpace(byte: number): boolean {
-  return byte === SPACE || byte === LF || byte === CR || byte === TAB;
-}
-
 export function skipSpace(input: Input, start: number): number {
   const { bytes } = input;
   let at = start;
@@ -45,28 +42,6 @@ export function skipSpace(input: Input, start: number): number {
     if (!input.allowsLineEnds || (byte !== LF && byte !== CR)) break;
   }
   return at;
-}
-
-/** By the byte after a backslash: what the two stand for, or 0. */
-const ESCAPED = new Uint8Array(256);
-for (const letter of '"\\/bfnrt') ESCAPED[letter.charCodeAt(0)] = (JSON.parse(`"\\${letter}"`) as string).charCodeAt(0);
-
-const HEX_DIGITS = Int8Array.from({ length: 256 }, (_, byte) =>
-  '0123456789abcdef'.indexOf(String.fromCharCode(byte).toLowerCase()),
-);
-
-/** The code unit that the escape `\uXXXX` at `at` stands for. Negative if it is something else. */
-function codeUnitAt(bytes: Uint8Array, at: number): number {
-  if (bytes[at] !== BACKSLASH || bytes[at + 1] !== LOWER_U || at + 6 > bytes.length) return -1;
-  let unit = 0;
-  for (let index = 2; index < 6; index++) unit = (unit << 4) | HEX_DIGITS[bytes[at + index]];
-  return unit;
-}
-
-/** The length of the escape at `at`, or 0 if it is none. */
-export function escapeLength(bytes: Uint8Array, at: number): number {
-  if (ESCAPED[bytes[at + 1]] > 0) return 2;
-  return codeUnitAt(bytes, at) < 0 ? 0 : 6;
 }
 
 /** The next quote, backslash or control character. */
