@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
-import { tokenOf } from '../inspect/queries/http-client.js';
+import { tokenOf } from '../inspect/queries/token.js';
 import { scriptError } from '../types/errors.js';
 import { isLoopback, splitHost } from './address.js';
 import { HttpError } from './errors.js';

@@ -1,8 +1,8 @@
-import type { Agent } from 'node:http';
+import { HttpClient, type HttpRequest } from '../../formats/http.js';
 import { notReady, QueryError } from '../../runtime/queries/errors.js';
 import type { PeerClient, PeerRequest } from '../../runtime/queries/peer.js';
 import { messageOf } from '../../types/errors.js';
-import { callServer } from './http-client.js';
+import { authorizationOf } from './token.js';
 
 export const PEER_PATH = '/peer/v1';
 
@@ -11,20 +11,23 @@ const TIMEOUT_MS = 5000;
 const SOCKETS_PER_PEER = 32;
 
 export class HttpPeerClient implements PeerClient {
-  readonly #token: string | undefined;
-  #agent: Agent | undefined;
+  readonly #http = new HttpClient({ timeoutMs: TIMEOUT_MS, connections: SOCKETS_PER_PEER });
+  readonly #headers: HttpRequest['headers'];
 
   constructor(token: string | undefined) {
-    this.#token = token;
+    this.#headers = { 'content-type': 'application/json', authorization: authorizationOf(token) };
   }
 
   async ask(url: string, request: PeerRequest): Promise<unknown> {
     const owner = `the instance at ${url}, which runs task ${request.task},`;
-    let status: number | undefined;
+    let status: number;
     let body: { answer?: unknown; error?: string };
     try {
       let text: string;
-      ({ status, text } = await this.#post(url, JSON.stringify(request)));
+      ({ status, text } = await this.#http.send(new URL(url + PEER_PATH), {
+        headers: this.#headers,
+        body: JSON.stringify(request),
+      }));
       body = JSON.parse(text) as typeof body;
     } catch (error) {
       throw notReady(`${owner} does not answer (${messageOf(error)})`);
@@ -35,12 +38,6 @@ export class HttpPeerClient implements PeerClient {
   }
 
   close(): void {
-    this.#agent?.destroy();
-  }
-
-  async #post(url: string, body: string): ReturnType<typeof callServer> {
-    const { Agent } = await import('node:http');
-    const agent = (this.#agent ??= new Agent({ keepAlive: true, maxSockets: SOCKETS_PER_PEER }));
-    return callServer(new URL(url + PEER_PATH), { token: this.#token, timeoutMs: TIMEOUT_MS, agent, body });
+    this.#http.close();
   }
 }
