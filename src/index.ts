@@ -19,7 +19,7 @@ export type { Duration } from './api/builder/syntax.js';
 export type { Grouped, InsertOptions, Table } from './api/table.js';
 
 // What a run reports
-export type { MissReason } from './operators/temporal-join/rules.js';
+export type { MissReason } from './state/versions/miss-reasons.js';
 export type { JoinStats, SinkStats, SourceStats, Stats } from './runtime/stats.js';
 export type { CommitStatus, GroupStatus, RunPhase, Status, StepStatus } from './runtime/status.js';
 export type { Wait } from './runtime/waits.js';

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { MISS_REASONS } from '../operators/temporal-join/rules.js';
+import { MISS_REASONS } from '../state/versions/miss-reasons.js';
 import type { JoinStats, Stats } from '../runtime/stats.js';
 import { didYouMean } from '../types/suggest.js';
 import { unmatchedCount } from './summary.js';

@@ -1,4 +1,4 @@
-import type { MissReason } from '../operators/temporal-join/rules.js';
+import type { MissReason } from '../state/versions/miss-reasons.js';
 import type { Mode } from '../plan/settings.js';
 import type { Json } from '../types/value.js';
 

@@ -1,7 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { MISS_REASONS } from '../operators/temporal-join/rules.js';
+import { MISS_REASONS } from '../state/versions/miss-reasons.js';
 import type { JoinStats } from '../runtime/stats.js';
 import type { Status, StepStatus } from '../runtime/status.js';
 import type { Wait } from '../runtime/waits.js';

@@ -1,6 +1,6 @@
 /** The routes' parameters, which are checked against these, and their answers, which the OpenAPI document describes. */
 import { type Static, type TBoolean, type TOptional, type TSchema, type TString, type TUnknown, Type } from 'typebox';
-import { MISS_REASONS } from '../operators/temporal-join/rules.js';
+import { MISS_REASONS } from '../state/versions/miss-reasons.js';
 
 export const PAGE_ENTRIES = { usual: 1000, most: 10_000 };
 

@@ -1,6 +1,6 @@
 import type { FastifyReply } from 'fastify';
 import { type Static, Type } from 'typebox';
-import type { MissReason } from '../operators/temporal-join/rules.js';
+import type { MissReason } from '../state/versions/miss-reasons.js';
 import { badQuery } from '../runtime/queries/errors.js';
 import { infoOf } from '../inspect/queries/forms.js';
 import type { PlacedRow } from '../inspect/queries/merge.js';

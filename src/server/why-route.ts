@@ -1,5 +1,5 @@
 import { type Static, Type } from 'typebox';
-import { MISS_REASONS } from '../operators/temporal-join/rules.js';
+import { MISS_REASONS } from '../state/versions/miss-reasons.js';
 import { badQuery } from '../runtime/queries/errors.js';
 import { patiently } from '../inspect/queries/queries.js';
 import { answerJson } from '../inspect/why/answer.js';

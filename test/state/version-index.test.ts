@@ -1,9 +1,10 @@
 // The index has paths that only thousands of keys and versions reach. These tests hold each to a map of arrays.
 import { describe, expect, test } from 'vitest';
 import { encodeKeys } from '../../src/state/rows/column-keys.js';
-import { findAllAsOf } from '../../src/state/versions/batch-lookup.js';
+import { matchAll } from '../../src/state/versions/batch-lookup.js';
 import { KeyTable } from '../../src/state/versions/key-table.js';
-import { Miss } from '../../src/state/versions/lookup.js';
+import { AS_OF } from '../../src/state/versions/match-rule.js';
+import { Miss } from '../../src/state/versions/miss-reasons.js';
 import { NewVersion, VersionIndex } from '../../src/state/versions/version-index.js';
 import { VersionTable } from '../../src/state/versions/version-table.js';
 import { columnOf } from '../../src/types/column.js';
@@ -75,7 +76,7 @@ test.each([
     const keys = Int32Array.from({ length: 3000 }, () => random.below(KEYS));
     const near = random.below(50);
     const times = Float64Array.from(keys, () => timeOf(random.chance(0.8) ? near + random.below(3) : random.below(60)));
-    const { entries } = findAllAsOf(from, keys, times, null, 0, OWN_ARRAYS);
+    const { matched: entries } = matchAll(from, keys, times, null, AS_OF, OWN_ARRAYS);
     const found = Array.from(entries, (entry) => {
       if (entry < 0) return undefined;
       const { payload, payloadStart, payloadEnd } = from.read(entry, new NewVersion());
@@ -138,7 +139,7 @@ test.each([
     const keys = someKeys(1500);
     const times = Float64Array.from(keys, () => (step - 6 + random.below(28) / 2) * unit);
     const fines = Int32Array.from(keys, () => random.below(2));
-    const { entries, payloads } = findAllAsOf(index, idsOf(keys, false), times, fines, 0, OWN_ARRAYS);
+    const { matched: entries, payloads } = matchAll(index, idsOf(keys, false), times, fines, AS_OF, OWN_ARRAYS);
     const expected = keys.map((key, row) => {
       if (entries[row] === Miss.expired && times[row] < horizon) return undefined;
       const event = { time: times[row], fine: fines[row] };
@@ -187,9 +188,9 @@ test.each([
 
   function firstWrong(from: VersionIndex, timeAt) {
     const times = Float64Array.from(keys, (_, n) => timeAt(n));
-    const found = findAllAsOf(from, from.keys.idsOf(packed(BIGINT, keys), false), times, null, 0, OWN_ARRAYS);
+    const found = matchAll(from, from.keys.idsOf(packed(BIGINT, keys), false), times, null, AS_OF, OWN_ARRAYS);
     return times.findIndex(
-      (time, n) => found.entries[n] < 0 || from.payloads.bytes.readDoubleLE(found.payloads[n]) !== time,
+      (time, n) => found.matched[n] < 0 || from.payloads.bytes.readDoubleLE(found.payloads[n]) !== time,
     );
   }
   expect(index.keys.size).toBe(COUNT / versionsEach);

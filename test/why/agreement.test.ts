@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MISS_REASONS, type MissReason } from '../../src/operators/temporal-join/rules.js';
+import { MISS_REASONS, type MissReason } from '../../src/state/versions/miss-reasons.js';
 import { asofInProcess, jsonLines } from '../support/command.js';
 import { AS_OF, clicks, csv, day, onFile, project, USER_COLUMNS, users } from './support.js';
 

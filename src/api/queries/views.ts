@@ -1,4 +1,4 @@
-import type { MissReason } from '../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../state/versions/miss-reasons.js';
 import type { KeyBound } from '../../state/codecs/codec.js';
 import type { KeyValueEntry } from '../../state/stores/key-value-store.js';
 import type { Scan } from '../../state/stores/scan.js';

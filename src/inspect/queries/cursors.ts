@@ -1,4 +1,4 @@
-import type { MissReason } from '../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../state/versions/miss-reasons.js';
 import { type ByteString, type KeyRange, keyAfter } from '../../state/byte-string.js';
 import { andThen } from '../../state/maybe-promise.js';
 import type { OrderedReader } from '../../state/ordered-map.js';

@@ -1,5 +1,5 @@
 import type { KeyField } from '../../operators/temporal-join/keys.js';
-import type { MissReason } from '../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../state/versions/miss-reasons.js';
 import { type ByteString, type KeyRange, prefixEnd, prefixRange } from '../../state/byte-string.js';
 import { show } from '../../state/codecs/codec.js';
 import type { OrderedReader } from '../../state/ordered-map.js';

@@ -1,10 +1,10 @@
-import { MISS_REASONS, type MissReason } from '../../operators/temporal-join/rules.js';
 import { type ByteString, toByteString } from '../../state/byte-string.js';
 import { decodeFloat, encodeOrderedFloat, FLOAT_BYTES } from '../../state/codecs/ordered-bytes.js';
 import type { StorageReader } from '../../state/storage.js';
 import { HORIZONS_MAP, mapNameOf } from '../../state/stores/definition.js';
 import { readHorizon } from '../../state/stores/versioned-store.js';
-import { isStale, Miss } from '../../state/versions/lookup.js';
+import type { MatchRule } from '../../state/versions/match-rule.js';
+import type { MissReason } from '../../state/versions/miss-reasons.js';
 import type { StoredVersion, VersionView } from '../../state/versions/version-view.js';
 import type { Time } from '../../types/value.js';
 import { PASSED, type Row, restOf, type Stepper, type Walk } from './cursors.js';
@@ -52,15 +52,12 @@ export class PartitionVersions {
 
   async match(key: ByteString, { at, orEarliest, within }: AsOf, view = this.#view): Promise<Row | MissReason> {
     const { time, fine } = at ?? LATEST;
-    let found = await view.asOf(key, time, fine);
+    const rule: MatchRule = { comparison: '>=', orEarliest, within: at ? within : Infinity, horizon: this.#horizon };
+    let found = await view.match(key, time, fine, rule);
     // A validity table may end every row, as with 9999-12-31. The clock then says which is current.
-    const now = at === undefined && found === Miss.gap ? this.#rules.now?.() : undefined;
-    if (now !== undefined) found = await view.asOf(key, now.time, now.fine);
-    const isEarly = found === Miss.beforeFirst && orEarliest;
-    if (isEarly) found = (await view.earliest(key)) ?? Miss.deleted;
-    if (typeof found === 'number') return MISS_REASONS[-found - 1];
-    if (isEarly ? found.end < this.#horizon : found.end !== Infinity && time < this.#horizon) return 'expired';
-    if (at !== undefined && isStale(time - found.time, fine - found.fine, within)) return 'stale';
+    const now = at === undefined && found === 'gap' ? this.#rules.now?.() : undefined;
+    if (now !== undefined) found = await view.match(key, now.time, now.fine, rule);
+    if (typeof found === 'string') return found;
     const row = this.#rowOf(key, found);
     return row.miss ?? row;
   }

@@ -1,5 +1,4 @@
-import { MISS_REASONS, type MissReason } from '../../operators/temporal-join/rules.js';
-import { Miss } from '../../state/versions/lookup.js';
+import { type MissReason, reasonOf } from '../../state/versions/miss-reasons.js';
 import { type DataType, DOUBLE } from '../../types/data-type.js';
 import type { Moment } from '../queries/times.js';
 import { roughMsOf } from '../../types/duration.js';
@@ -12,10 +11,6 @@ export interface Case extends Outcome {
   readonly trial: Trial;
   readonly history: KeyHistory;
   readonly nearKeys: readonly NearKey[];
-}
-
-export function reasonOf(miss: number): MissReason {
-  return MISS_REASONS[Miss.nullKey - miss];
 }
 
 const CURES_OF_DIFFERENCES = new Map([

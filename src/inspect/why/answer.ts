@@ -1,4 +1,4 @@
-import type { MissReason } from '../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../state/versions/miss-reasons.js';
 
 /** An event, as a person types it. */
 export interface Question {

@@ -1,6 +1,6 @@
 import type { Settings } from '../../plan/settings.js';
 import { isBounded } from '../../plan/tree.js';
-import { Miss } from '../../state/versions/lookup.js';
+import { Miss } from '../../state/versions/miss-reasons.js';
 import { believableTimeIn } from '../../runtime/environment.js';
 import { spellDuration } from '../../runtime/words.js';
 import type { Case } from './advice.js';

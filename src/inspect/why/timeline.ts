@@ -1,6 +1,7 @@
+import { reasonOf } from '../../state/versions/miss-reasons.js';
 import type { Moment } from '../queries/times.js';
 import { counted, shortened } from '../../runtime/words.js';
-import { type Case, reasonOf } from './advice.js';
+import type { Case } from './advice.js';
 import { spellMoment } from './history.js';
 
 /** How many versions are drawn on each side of the moment. */

@@ -1,6 +1,6 @@
 import { type ByteString, toBytes } from '../../state/byte-string.js';
 import { decodeRows, encodeRows, type PackedRows } from '../../state/rows/row-codec.js';
-import { Miss } from '../../state/versions/lookup.js';
+import { Miss } from '../../state/versions/miss-reasons.js';
 import { type Batch, batchOf, rowAt, takesBack } from '../../types/batch.js';
 import { type Column, columnKindOf } from '../../types/column.js';
 import { AsofError } from '../../types/errors.js';

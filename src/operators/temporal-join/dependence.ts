@@ -4,7 +4,7 @@ import { decodeRows, encodeRows } from '../../state/rows/row-codec.js';
 import type { Storage } from '../../state/storage.js';
 import { type Baseline, type KeyDifference, type StoredVersion, versionsOf } from '../../state/versions/baseline.js';
 import { firstAppendedTime } from '../../state/versions/chunk.js';
-import { Miss } from '../../state/versions/lookup.js';
+import { Miss } from '../../state/versions/miss-reasons.js';
 import type { VersionIndex } from '../../state/versions/version-index.js';
 import { type Column, columnKindOf, valueAt } from '../../types/column.js';
 import { type DataType, sameType } from '../../types/data-type.js';

@@ -1,8 +1,7 @@
 import type { ByteString } from '../../state/byte-string.js';
 import type { PackedKeys } from '../../state/rows/column-keys.js';
-import { Miss } from '../../state/versions/lookup.js';
+import { MISS_REASONS, Miss, type MissReason } from '../../state/versions/miss-reasons.js';
 import { takesBack } from '../../types/batch.js';
-import { MISS_REASONS, type MissReason } from './rules.js';
 
 /** What became of a join's events. Plain data, so that worker threads can report theirs. */
 export interface JoinCounts {

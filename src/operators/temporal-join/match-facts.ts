@@ -1,10 +1,9 @@
-import { Miss } from '../../state/versions/lookup.js';
+import { MISS_REASONS, Miss } from '../../state/versions/miss-reasons.js';
 import type { VersionIndex } from '../../state/versions/version-index.js';
 import { type Column, columnOf } from '../../types/column.js';
 import { canBeFine, type DataType, STRING } from '../../types/data-type.js';
 import { gatherColumn } from '../../types/gather.js';
 import { toExact, toTime, type Value } from '../../types/value.js';
-import { MISS_REASONS } from './rules.js';
 
 /** What a query can ask about a match, by the name of the SQL function that asks it. */
 export const MATCH_FACTS = ['MATCH_REASON', 'VALID_FROM', 'VALID_TO'] as const;

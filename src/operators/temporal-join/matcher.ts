@@ -2,9 +2,10 @@ import { compilePredicate } from '../../expr/compile.js';
 import type { Environment, Expr } from '../../expr/expression.js';
 import type { PackedKeys } from '../../state/rows/column-keys.js';
 import { decodeRows } from '../../state/rows/row-codec.js';
-import { findAllAsOf, payloadsOf } from '../../state/versions/batch-lookup.js';
-import { findEarliest, findFallback, findNext, isStale, Miss } from '../../state/versions/lookup.js';
-import type { Found } from '../../state/versions/recent-matches.js';
+import { type BatchMatches, matchAll, payloadsOf } from '../../state/versions/batch-lookup.js';
+import { entryOrMiss, historyIn } from '../../state/versions/histories.js';
+import { fallBack, looksForward } from '../../state/versions/match-rule.js';
+import { Miss } from '../../state/versions/miss-reasons.js';
 import { type Batch, keepRows, withColumns } from '../../types/batch.js';
 import { type Column, fillAtNulls } from '../../types/column.js';
 import { OWN_ARRAYS, type Room } from '../../types/room.js';
@@ -29,16 +30,11 @@ export function resultColumnsOf({ versionColumns, facts }: MatchSpec): NamedColu
   return [...versionColumns, ...facts].map(({ column }) => column);
 }
 
-/** For each event, entries of the version index or a negative `Miss`. They hold until the table next changes. */
-export interface Matches {
+/** `matched` is what is left after the condition too. The entries hold until the table next changes. */
+export interface Matches extends BatchMatches {
   readonly packedKeys: PackedKeys;
   /** Their ids in the index. */
   readonly keys: Int32Array;
-  /** The version nearest in time, before `WITHIN` and the condition are applied. */
-  readonly nearest: Int32Array;
-  readonly matched: Int32Array;
-  /** Where the payload of each matched version starts. */
-  readonly payloads: Uint32Array;
 }
 
 /** Finds each event's version, by what the table holds now. */
@@ -54,7 +50,7 @@ export class Matcher {
   readonly #decodedKinds: readonly Column['kind'][];
 
   constructor(versions: Pick<Versions, 'table' | 'storedKinds'>, spec: MatchSpec, input: Layout, env: Environment) {
-    this.looksForward = spec.rules.comparison === '<' || spec.rules.comparison === '<=';
+    this.looksForward = looksForward(spec.rules);
     this.#versions = versions;
     this.#rules = spec.rules;
     this.#keysOf = compileKeys(spec.keys, input, env);
@@ -78,16 +74,17 @@ export class Matcher {
       for (let row = 0; row < keys.length; row++)
         if (keys[row] >= 0 && times.values[row] < horizon) table.prune(keys[row], horizon);
     }
-    const { entries: nearest, payloads } = this.#findNearest(keys, packed.nulls, times, room);
-    if (this.#rules.within === Infinity && this.#passing === undefined)
-      return { packedKeys: packed, keys, nearest, matched: nearest, payloads };
-    const matched = nearest.slice();
-    if (this.#rules.within !== Infinity) this.#dropStale(matched, times);
-    if (this.#passing !== undefined) this.#applyCondition(this.#passing, batch, keys, matched);
+    const found = matchAll(table.index, keys, times.values, times.fines, this.#rules, room);
+    const { nearest } = found;
+    fillAtNulls(nearest, packed.nulls, Miss.nullKey);
+    if (found.matched !== nearest) fillAtNulls(found.matched, packed.nulls, Miss.nullKey);
+    if (this.#passing === undefined) return { packedKeys: packed, keys, ...found };
+    const matched = found.matched.slice();
+    this.#applyCondition(this.#passing, batch, keys, matched);
     return { packedKeys: packed, keys, nearest, matched, payloads: payloadsOf(table.index, matched) };
   }
 
-  /** The columns of `resultColumnsOf`, for each event. It uses `payloads` up. */
+  /** The columns of `resultColumnsOf`, for each event. It takes ownership of `payloads`: do not read that afterwards. */
   resultOf({ keys, matched, payloads }: Matches, room?: Room): Column[] {
     const { index } = this.#versions.table;
     const facts = this.#facts.map(({ fact, column }) => factColumn(fact, column.type, index, keys, matched));
@@ -99,33 +96,6 @@ export class Matcher {
     arena.prefetch(payloads, payloads.length);
     const columns = decodeRows(this.#decodedKinds, arena.bytes, payloads, room);
     return this.#stored.map((stored) => columns[stored]);
-  }
-
-  #findNearest(keys: Int32Array, nullKeys: Uint8Array, { values, fines }: Times, room: Room): Found {
-    const { index } = this.#versions.table;
-    const { comparison, orEarliest } = this.#rules;
-    const nudge = comparison === '>' ? -1 : comparison === '<' ? 1 : 0;
-    const found = this.looksForward ? undefined : findAllAsOf(index, keys, values, fines, nudge, room);
-    const entries =
-      found?.entries ?? keys.map((key, row) => findNext(index, key, values[row], (fines?.[row] ?? 0) + nudge));
-    fillAtNulls(entries, nullKeys, Miss.nullKey);
-    if (found !== undefined && !(orEarliest && entries.includes(Miss.beforeFirst))) return found;
-    for (let row = 0; row < keys.length; row++) {
-      if (entries[row] === Miss.beforeFirst) entries[row] = findEarliest(index, keys[row]);
-    }
-    return { entries, payloads: payloadsOf(index, entries) };
-  }
-
-  #dropStale(matched: Int32Array, { values, fines }: Times): void {
-    const { entries } = this.#versions.table.index;
-    const { within } = this.#rules;
-    for (let row = 0; row < matched.length; row++) {
-      const entry = matched[row];
-      if (entry < 0) continue;
-      const ageMs = values[row] - entries.time(entry);
-      const ageNanos = (fines === null ? 0 : fines[row]) - entries.fine(entry);
-      if (isStale(ageMs, ageNanos, within)) matched[row] = Miss.stale;
-    }
   }
 
   /** Tests all candidates at once, and again for those events that fall back to another version. */
@@ -144,7 +114,7 @@ export class Matcher {
         if (passed[at] === 1) continue;
         const row = rows[at];
         matched[row] = this.#rules.fallsBack
-          ? findFallback(index, keys[row], matched[row], this.looksForward)
+          ? entryOrMiss(fallBack(historyIn(index, keys[row]), matched[row], this.#rules))
           : Miss.condition;
         if (matched[row] >= 0) rows[retried++] = row;
       }

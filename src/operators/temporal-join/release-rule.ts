@@ -1,4 +1,4 @@
-import { Miss } from '../../state/versions/lookup.js';
+import { Miss } from '../../state/versions/miss-reasons.js';
 import { roughMsOf } from '../../types/duration.js';
 import { NO_PROGRESS, type Progress, watermarkSince } from '../progress.js';
 import type { Versions } from './dimension.js';

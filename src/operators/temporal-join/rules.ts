@@ -1,18 +1,4 @@
-import type { Time } from '../../types/value.js';
-
-/** Why an event has no version. */
-export const MISS_REASONS = [
-  'null-key',
-  'unknown-key',
-  'before-first',
-  'deleted',
-  'gap',
-  'stale',
-  'condition',
-  'expired',
-] as const;
-
-export type MissReason = (typeof MISS_REASONS)[number];
+import type { MatchRule } from '../../state/versions/match-rule.js';
 
 /** The name of the run's counter for the rows of validity tables that end before they start. */
 export const ENDS_BEFORE_STARTS = 'endsBeforeStarts';
@@ -42,17 +28,12 @@ export interface DimensionRules {
   readonly currentOnly: boolean;
 }
 
-export interface MatchRules {
+export interface MatchRules extends MatchRule {
   /** The events' watermark is a time in the session's zone, and the join compares instants. */
   readonly hasLocalWatermark?: boolean;
   readonly type: 'inner' | 'left';
-  /** How the event's time compares with the version's. `FOR SYSTEM_TIME AS OF` is `>=`. */
-  readonly comparison: '>=' | '>' | '<=' | '<';
   /** Whether a version that fails the condition gives way to the next nearest, as in `ASOF JOIN`. */
   readonly fallsBack: boolean;
-  /** Infinity without `WITHIN`. */
-  readonly within: Time;
-  readonly orEarliest: boolean;
   /** How long, in event time, a joined event is kept so that a late version can correct it. Absent for not at all. */
   readonly correctionMs?: number;
 }

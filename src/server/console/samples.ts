@@ -1,5 +1,5 @@
 /** The server has only totals. Rates and charts are their differences, from the time that the page was opened. */
-import type { MissReason } from '../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../state/versions/miss-reasons.js';
 import type { Status } from '../../runtime/status.js';
 
 export type Outcome = 'matched' | MissReason;

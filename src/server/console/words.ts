@@ -1,4 +1,4 @@
-import type { MissReason } from '../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../state/versions/miss-reasons.js';
 import type { StoreInfo } from '../../inspect/queries/forms.js';
 
 const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });

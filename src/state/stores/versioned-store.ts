@@ -5,7 +5,7 @@ import { type KeyBound, show } from '../codecs/codec.js';
 import { decodeFloat, encodeText } from '../codecs/ordered-bytes.js';
 import { andThen } from '../maybe-promise.js';
 import type { OrderedReader } from '../ordered-map.js';
-import { isStale, Miss } from '../versions/lookup.js';
+import type { MatchRule } from '../versions/match-rule.js';
 import type { StoredVersion, VersionView } from '../versions/version-view.js';
 import type { Scan } from './scan.js';
 import type { Schema } from './schema.js';
@@ -49,9 +49,6 @@ export interface VersionedStore<K, V> extends ReadonlyVersionedStore<K, V> {
   delete(key: K, time: number): Promise<Version<V> | undefined>;
 }
 
-/** A version, or a negative {@link Miss}. */
-export type Found<V> = Version<V> | number;
-
 export class VersionedReader<K, V> implements ReadonlyVersionedStore<K, V> {
   readonly name: string;
   protected readonly schema: Schema<K, V>;
@@ -94,43 +91,19 @@ export class VersionedReader<K, V> implements ReadonlyVersionedStore<K, V> {
     return readHorizon(this.#horizons, this.name);
   }
 
-  protected find(key: ByteString, time: number, within: number | undefined): MaybePromise<Found<V>> {
-    return this.#findInView(key, time, within);
-  }
-
   protected match(key: ByteString, time: number, options?: AsOfOptions): MaybePromise<Version<V> | undefined> {
-    const found = this.find(key, time, options?.within);
-    return found instanceof Promise
-      ? found.then((settled) => this.#judge(settled, key, time, options))
-      : this.#judge(found, key, time, options);
+    const horizon = this.horizon();
+    if (typeof horizon === 'number') return this.find(key, time, ruleOf(options, horizon));
+    return horizon.then((settled) => this.find(key, time, ruleOf(options, settled)));
   }
 
-  /** Applies the retention and the options, so that no answer depends on how far pruning has got. */
-  #judge(found: Found<V>, key: ByteString, time: number, options?: AsOfOptions): MaybePromise<Version<V> | undefined> {
-    if (typeof found === 'number') {
-      return found === Miss.beforeFirst && options?.orEarliest ? this.#earliest(key, time, options) : undefined;
-    }
-    const horizon = found.validTo === undefined ? time : this.horizon();
-    if (horizon instanceof Promise) return horizon.then((settled) => (time < settled ? undefined : found));
-    return time < horizon ? undefined : found;
+  protected find(key: ByteString, time: number, rule: MatchRule): MaybePromise<Version<V> | undefined> {
+    return this.#findIn(this.#view, key, time, rule);
   }
 
-  async #earliest(key: ByteString, time: number, { within = Infinity }: AsOfOptions): Promise<Version<V> | undefined> {
-    const horizon = await this.horizon();
-    for await (const version of this.#view.versions(key)) {
-      if (version.end < horizon) return undefined;
-      if (!version.isDelete)
-        return isStale(version.time - time, version.fine, durationOfMs(within)) ? undefined : this.#toVersion(version);
-    }
-    return undefined;
-  }
-
-  async #findInView(key: ByteString, time: number, within: number | undefined, view = this.#view): Promise<Found<V>> {
-    const found = await view.asOf(key, time);
-    if (typeof found === 'number') return found;
-    return within !== undefined && isStale(time - found.time, -found.fine, durationOfMs(within))
-      ? Miss.stale
-      : this.#toVersion(found);
+  async #findIn(view: VersionView, key: ByteString, time: number, rule: MatchRule): Promise<Version<V> | undefined> {
+    const found = await view.match(key, time, 0, rule);
+    return typeof found === 'string' ? undefined : this.#toVersion(found);
   }
 
   #history(key: K, low: number | undefined, high: number | undefined, reverse: boolean): Scan<Version<V>> {
@@ -155,8 +128,8 @@ export class VersionedReader<K, V> implements ReadonlyVersionedStore<K, V> {
   ): Scan<VersionedEntry<K, V>> {
     const cursor = this.#view.keys(range, reverse);
     while (await this.turns.read(() => cursor.next())) {
-      const found = await this.#findInView(cursor.key, time, options?.within, this.#view.narrowedTo(cursor));
-      const version = await this.#judge(found, cursor.key, time, options);
+      const rule = ruleOf(options, await this.horizon());
+      const version = await this.#findIn(this.#view.narrowedTo(cursor), cursor.key, time, rule);
       if (version !== undefined) yield { key: this.schema.readKey(cursor.key), ...version };
     }
   }
@@ -174,6 +147,11 @@ export class VersionedReader<K, V> implements ReadonlyVersionedStore<K, V> {
     if (within !== undefined && time === undefined) throw this.schema.error('`within` needs a time to measure from');
     return this.schema.timeBound('time', time, Infinity);
   }
+}
+
+function ruleOf(options: AsOfOptions | undefined, horizon: number): MatchRule {
+  const within = options?.within === undefined ? Infinity : durationOfMs(options.within);
+  return { comparison: '>=', within, orEarliest: Boolean(options?.orEarliest), horizon };
 }
 
 /** The time before which a store's history has expired. */

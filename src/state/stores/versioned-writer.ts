@@ -1,4 +1,3 @@
-import { durationOfMs } from '../../types/duration.js';
 import type { MaybePromise } from '../../types/value.js';
 import type { ByteString } from '../byte-string.js';
 import { encodeFloat, encodeText } from '../codecs/ordered-bytes.js';
@@ -6,17 +5,21 @@ import { andThen } from '../maybe-promise.js';
 import { checkOpen, type OrderedMap } from '../ordered-map.js';
 import { CachedVersionTable } from '../versions/cached-version-table.js';
 import { ChunkReader } from '../versions/chunk.js';
-import { findAsOf, isStale, Miss } from '../versions/lookup.js';
+import { Excerpt, historyIn } from '../versions/histories.js';
+import { type History, type MatchRule, match } from '../versions/match-rule.js';
+import { payloadEndIn, payloadStartIn } from '../versions/payload-arena.js';
 import { NewVersion } from '../versions/version-index.js';
 import type { VersionTable } from '../versions/version-table.js';
 import type { VersionView } from '../versions/version-view.js';
 import type { Schema } from './schema.js';
 import type { Turns } from './turns.js';
-import { type Found, type Version, VersionedReader, type VersionedStore } from './versioned-store.js';
+import { type Version, VersionedReader, type VersionedStore } from './versioned-store.js';
 
 const PUTS_PER_SWEEP = 128;
 const KEYS_SWEPT_PER_PUT = 2;
 const KEYS_SWEPT_PER_COMMIT = 16_384;
+
+const excerpt = new Excerpt();
 
 /** A versioned store as its owner has it: `get` goes to the index of versions, and not to the view. */
 export class VersionedWriter<K, V> extends VersionedReader<K, V> implements VersionedStore<K, V> {
@@ -71,47 +74,37 @@ export class VersionedWriter<K, V> extends VersionedReader<K, V> implements Vers
     return this.#horizon ?? andThen(super.horizon(), (horizon) => (this.#horizon ??= horizon));
   }
 
-  protected override find(key: ByteString, time: number, within: number | undefined): MaybePromise<Found<V>> {
-    if (within === undefined) return this.#findAny(key, time);
-    return andThen(this.#findAny(key, time), (found) =>
-      typeof found !== 'number' && isStale(time - found.validFrom, 0, durationOfMs(within)) ? Miss.stale : found,
-    );
-  }
-
-  #findAny(key: ByteString, time: number): MaybePromise<Found<V>> {
-    checkOpen(this.#horizons.home);
+  protected override find(key: ByteString, time: number, rule: MatchRule): MaybePromise<Version<V> | undefined> {
     const chunk = this.#table instanceof CachedVersionTable ? this.#table.chunkPastCache(key) : undefined;
-    if (chunk !== undefined) return this.#probeChunk(chunk, time);
+    if (chunk !== undefined) return this.#findInChunk(chunk, time, rule);
     const id = this.#table.loadKey(key, false);
-    return typeof id === 'number' ? this.#probe(id, time) : id.then((loaded) => this.#probe(loaded, time));
+    if (typeof id === 'number') return this.#findInIndex(id, time, rule);
+    return id.then((loaded) => this.#findInIndex(loaded, time, rule));
   }
 
-  #probe(id: number, time: number): Found<V> {
+  #findInIndex(id: number, time: number, rule: MatchRule): Version<V> | undefined {
     this.#table.settle();
     const { index } = this.#table;
-    const entry = findAsOf(index, id, time, 0);
-    if (entry < 0) return entry;
-    const { entries, payloads } = index;
-    const record = entries.record(entry);
-    const value = this.schema.readValueAt(payloads.bytes, payloads.payloadStart(record), payloads.payloadEnd(record));
-    const validTo = entry + 1 < index.firstOf(id) + index.countOf(id) ? entries.time(entry + 1) : undefined;
-    return { value, validFrom: entries.time(entry), validTo };
+    return this.#findIn(historyIn(index, id), index.payloads.bytes, time, rule);
   }
 
-  #probeChunk(chunk: ByteString, time: number): Found<V> {
+  #findInChunk(chunk: ByteString, time: number, rule: MatchRule): Version<V> | undefined {
     const reader = new ChunkReader(chunk, 'brief');
-    const { version } = reader;
-    let [validFrom, start, end, isDelete] = [-Infinity, 0, 0, false];
-    let hasMore = reader.read();
-    for (; hasMore && version.time <= time; hasMore = reader.read()) {
-      ({ time: validFrom, payloadStart: start, payloadEnd: end, isDelete } = version);
-    }
-    if (validFrom === -Infinity) return Miss.beforeFirst;
-    if (isDelete) return Miss.deleted;
+    excerpt.restart(false);
+    while (reader.read()) excerpt.add(reader.version, reader.record);
+    return this.#findIn(excerpt, reader.version.payload, time, rule);
+  }
+
+  /** `records` are the bytes that the entries point into. */
+  #findIn(history: History, records: Buffer, time: number, rule: MatchRule): Version<V> | undefined {
+    const found = match(history, time, 0, rule);
+    if (found.kind !== 'version') return undefined;
+    const { entries, end } = history;
+    const record = entries.record(found.entry);
     return {
-      value: this.schema.readValue(chunk.slice(start, end)),
-      validFrom,
-      validTo: hasMore ? version.time : undefined,
+      value: this.schema.readValueAt(records, payloadStartIn(records, record), payloadEndIn(records, record)),
+      validFrom: entries.time(found.entry),
+      validTo: found.entry + 1 < end ? entries.time(found.entry + 1) : undefined,
     };
   }
 

@@ -1,6 +1,8 @@
 import type { Room } from '../../types/room.js';
 import { NO_ROW } from '../rows/row-codec.js';
-import { findAsOf } from './lookup.js';
+import { entryOrMiss, historyIn } from './histories.js';
+import { findNearest, isStale, looksForward, type MatchRule } from './match-rule.js';
+import { Miss } from './miss-reasons.js';
 import { TILE_ROWS } from './prefetch.js';
 import type { Found } from './recent-matches.js';
 import type { VersionIndex } from './version-index.js';
@@ -11,13 +13,58 @@ const firsts = new Int32Array(TILE_ROWS);
 const counts = new Int32Array(TILE_ROWS);
 const records = new Uint32Array(TILE_ROWS);
 
-/** As `findAsOf` for each row of a batch, with `nudge` added to its fine part. */
-export function findAllAsOf(
+/** For each row of a batch, an entry or a negative `Miss`. */
+export interface BatchMatches {
+  /** What `findNearest` gives. */
+  readonly nearest: Int32Array;
+  /** What `match` gives. It is the same array as `nearest` where the rule has no `within`. */
+  readonly matched: Int32Array;
+  /** Where the payload of each matched version starts. */
+  readonly payloads: Uint32Array;
+}
+
+/** The match rule for a batch of events, given the ids of their keys in a settled index. */
+export function matchAll(
   index: VersionIndex,
   keys: Int32Array,
   times: Float64Array,
   fines: Int32Array | null,
-  nudge: number,
+  rule: MatchRule,
+  room: Room,
+): BatchMatches {
+  const { entries: nearest, payloads } = looksForward(rule)
+    ? findEach(index, keys, times, fines, rule)
+    : findAllBefore(index, keys, times, fines, rule, room);
+  if (rule.within === Infinity) return { nearest, matched: nearest, payloads };
+  const matched = nearest.slice();
+  for (let row = 0; row < matched.length; row++) {
+    if (matched[row] < 0 || !isStale(index.entries, matched[row], times[row], fines?.[row] ?? 0, rule.within)) continue;
+    matched[row] = Miss.stale;
+    payloads[row] = NO_ROW;
+  }
+  return { nearest, matched, payloads };
+}
+
+function findEach(
+  index: VersionIndex,
+  keys: Int32Array,
+  times: Float64Array,
+  fines: Int32Array | null,
+  rule: MatchRule,
+): Found {
+  const entries = new Int32Array(keys.length);
+  for (let row = 0; row < keys.length; row++)
+    entries[row] = entryOrMiss(findNearest(historyIn(index, keys[row]), times[row], fines?.[row] ?? 0, rule));
+  return { entries, payloads: payloadsOf(index, entries) };
+}
+
+/** The fast path. It answers the events that lie inside a live version, and leaves all others to the rule. */
+function findAllBefore(
+  index: VersionIndex,
+  keys: Int32Array,
+  times: Float64Array,
+  fines: Int32Array | null,
+  rule: MatchRule,
   room: Room,
 ): Found {
   const found = { entries: room.ints(keys.length), payloads: room.offsets(keys.length) };
@@ -33,7 +80,7 @@ export function findAllAsOf(
     for (let at = 0; at < openCount; at++) openKeys[at] = keys[openRows[at]];
     index.runs.findAll(openKeys, 0, openCount, firsts, counts);
     index.entries.prefetch(firsts, counts, openCount);
-    search(index, times, fines, nudge, openCount, found.entries);
+    search(index, times, fines, rule, openCount, found.entries);
     index.payloads.skipHeaders(records, openCount);
     note(index, openCount, found);
   }
@@ -44,7 +91,7 @@ function search(
   index: VersionIndex,
   times: Float64Array,
   fines: Int32Array | null,
-  nudge: number,
+  rule: MatchRule,
   openCount: number,
   found: Int32Array,
 ): void {
@@ -57,7 +104,7 @@ function search(
     const isLive = counts[at] > 0 && entries.time(entry) < time && !entries.isDelete(entry);
     // Anything but a live version of an earlier millisecond needs a closer look, and is not remembered.
     if (!isLive || (hasEnds && entries.end(entry) <= time) || index.lostAfter(openKeys[at], entries.time(entry))) {
-      entry = findAsOf(index, openKeys[at], time, (fines === null ? 0 : fines[row]) + nudge);
+      entry = entryOrMiss(findNearest(historyIn(index, openKeys[at]), time, fines?.[row] ?? 0, rule));
       counts[at] = 0;
     }
     found[row] = entry;

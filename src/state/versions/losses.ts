@@ -29,7 +29,7 @@ export class Losses {
   }
 
   has(key: number): boolean {
-    return key * FLOATS < this.#floats.length && this.#floats[key * FLOATS + HAS_LOSS] === 1;
+    return key >= 0 && key * FLOATS < this.#floats.length && this.#floats[key * FLOATS + HAS_LOSS] === 1;
   }
 
   /** Whether the key may have lost a version that starts in this millisecond or later. */

@@ -11,6 +11,15 @@ const RANK_BYTES = 8;
 const SMALL_BYTES = 1 << 14;
 const DEAD_BYTES_MIN = 1 << 16;
 
+export function payloadStartIn(bytes: Buffer, record: number): number {
+  const header = readVarint(bytes, record);
+  return record + varintLength(header) + (header & 1) * RANK_BYTES;
+}
+
+export function payloadEndIn(bytes: Buffer, record: number): number {
+  return payloadStartIn(bytes, record) + (readVarint(bytes, record) >>> 1);
+}
+
 /**
  * The payloads of versions, end to end. A record is a varint (twice the payload's length, plus one if a rank
  * follows), the rank of its split if that is not 0, and the payload. Bytes are never overwritten, so batches may keep
@@ -80,8 +89,7 @@ export class PayloadArena {
   }
 
   payloadStart(record: number): number {
-    const header = readVarint(this.bytes, record);
-    return record + varintLength(header) + (header & 1) * RANK_BYTES;
+    return payloadStartIn(this.bytes, record);
   }
 
   /** Loads the bytes at the first `length` cursors: see `prefetch.ts`. */
@@ -103,7 +111,7 @@ export class PayloadArena {
   }
 
   payloadEnd(record: number): number {
-    return this.payloadStart(record) + (readVarint(this.bytes, record) >>> 1);
+    return payloadEndIn(this.bytes, record);
   }
 
   rankOf(record: number): number {

@@ -99,10 +99,6 @@ export class VersionIndex {
     return this.runs.countOf(key);
   }
 
-  hasLoss(key: number): boolean {
-    return this.#losses.has(key);
-  }
-
   /** Whether the key may have lost a version that starts in this millisecond or later. */
   lostAfter(key: number, time: number): boolean {
     return this.#losses.isAfter(key, time);

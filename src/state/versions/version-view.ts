@@ -1,8 +1,10 @@
 import type { MaybePromise } from '../../types/value.js';
 import type { ByteString, KeyRange } from '../byte-string.js';
 import { comparePositions, type Position } from './chunk.js';
-import { Miss } from './lookup.js';
+import { Excerpt } from './histories.js';
 import type { Loss } from './losses.js';
+import { type MatchRule, match } from './match-rule.js';
+import type { MissReason } from './miss-reasons.js';
 
 /** One version, away from the index. */
 export interface StoredVersion extends Position {
@@ -53,7 +55,9 @@ export interface HistoryRange {
 const LAST_TIE = 0xffffffff;
 const BEFORE_ALL: Position = { time: -Infinity, fine: -(2 ** 31), tie: 0 };
 
-/** Read-only queries on a table of versions, by the join's rules. It holds one slice at a time and fills no cache. */
+const excerpt = new Excerpt();
+
+/** Read-only queries on a table of versions. It holds a few slices at a time and fills no cache. */
 export class VersionView {
   readonly #source: SliceSource;
 
@@ -61,30 +65,28 @@ export class VersionView {
     this.#source = source;
   }
 
-  /** The version that is valid at the time, or a negative {@link Miss}. At Infinity, the one that has no end. */
-  async asOf(key: ByteString, time: number, fine = 0): Promise<StoredVersion | number> {
+  /** What the match rule gives for an event of this key, as of its time. At Infinity that is the version with no end. */
+  async match(key: ByteString, time: number, fine: number, rule: MatchRule): Promise<StoredVersion | MissReason> {
     const position = { time, fine, tie: LAST_TIE };
-    let miss: number = Miss.unknownKey;
-    let loss: Loss | undefined;
-    for await (const slice of this.#slices(key, position, true)) {
-      ({ loss } = slice);
-      if (miss === Miss.unknownKey) miss = Miss.beforeFirst;
-      for (const version of slice.versions.toReversed()) {
-        if (comparePositions(version, position) > 0) continue;
-        miss = Miss.gap;
-        if (slice.hasEnds && !endsAfter(version, time, fine)) continue;
-        if (loss !== undefined && isBefore(version, loss) && mayCover(loss, slice, position)) return Miss.expired;
-        return version.isDelete ? Miss.deleted : version;
-      }
-      if (slice.isFirst && loss !== undefined && mayCover(loss, slice, position)) return Miss.expired;
+    const home = await this.#source.sliceAt(key, position);
+    if (home === undefined) return 'unknown-key';
+    // Beside the slice of the event, only the furthest that has been read on each side is kept.
+    const sides: { earlier?: Slice; later?: Slice } = {};
+    for (;;) {
+      const { earlier, later } = sides;
+      const [{ isFirst, versions: oldest, loss }, { next }] = [earlier ?? home, later ?? home];
+      const versions = [...(earlier?.versions ?? []), ...home.versions, ...(later?.versions ?? [])];
+      excerpt.restart(home.hasEnds, loss, !isFirst, next !== undefined);
+      for (const version of versions) excerpt.add(version);
+      const found = match(excerpt, time, fine, rule);
+      if (found.kind === 'version') return versions[found.entry];
+      if (found.kind === 'miss') return found.reason;
+      const isEarlier = found.side === 'earlier';
+      const slice = await this.#sliceFrom(key, isEarlier || !next ? justBefore(oldest[0]) : next, isEarlier);
+      // A commit in between has taken the versions that were there.
+      if (slice === undefined || slice.versions.length === 0) return this.match(key, time, fine, rule);
+      sides[found.side] = slice;
     }
-    return miss;
-  }
-
-  /** The key's first version that is not a delete. */
-  async earliest(key: ByteString): Promise<StoredVersion | undefined> {
-    for await (const version of this.versions(key)) if (!version.isDelete) return version;
-    return undefined;
   }
 
   /** From when the key's history is whole, if it has been pruned. */
@@ -138,16 +140,19 @@ export class VersionView {
 
   /** Goes by positions and not by chunks, as a commit may cut the key anew between two steps. */
   async *#slices(key: ByteString, start: Position, reverse: boolean): AsyncGenerator<Slice, void> {
-    let bound: Position | undefined;
-    do {
-      const slice: Slice | undefined = await this.#source.sliceAt(key, bound ?? start);
-      if (slice === undefined) return;
-      const passed = bound;
-      const isNew = (version: Position): boolean =>
-        passed === undefined || comparePositions(version, passed) * (reverse ? -1 : 1) >= 0;
-      yield { ...slice, versions: slice.versions.filter(isNew) };
-      bound = reverse ? (slice.isFirst ? undefined : justBefore(slice.versions[0])) : slice.next;
-    } while (bound !== undefined);
+    for (let slice = await this.#source.sliceAt(key, start); slice !== undefined; ) {
+      yield slice;
+      if (reverse && (slice.isFirst || slice.versions.length === 0)) return;
+      const bound = reverse ? justBefore(slice.versions[0]) : slice.next;
+      slice = bound && (await this.#sliceFrom(key, bound, reverse));
+    }
+  }
+
+  /** The slice at a position, with only the versions from there on, or with `reverse` up to there. */
+  async #sliceFrom(key: ByteString, bound: Position, reverse: boolean): Promise<Slice | undefined> {
+    const slice = await this.#source.sliceAt(key, bound);
+    const isNew = (version: Position): boolean => comparePositions(version, bound) * (reverse ? -1 : 1) >= 0;
+    return slice && { ...slice, versions: slice.versions.filter(isNew) };
   }
 }
 
@@ -161,9 +166,4 @@ function isBefore(a: Position, b: Position | Loss): boolean {
 
 function endsAfter({ end, endFine }: StoredVersion, time: number, fine: number): boolean {
   return end === Infinity || end > time || (end === time && endFine > fine);
-}
-
-/** Whether a pruned version could be valid at the position. */
-function mayCover(loss: Loss, { hasEnds }: Slice, position: Position): boolean {
-  return !hasEnds || position.time < loss.reach || isBefore(position, loss);
 }

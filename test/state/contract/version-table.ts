@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ALL_KEYS } from '../../../src/state/byte-string.js';
-import { findAsOf } from '../../../src/state/versions/lookup.js';
+import { historyIn } from '../../../src/state/versions/histories.js';
+import { AS_OF, match } from '../../../src/state/versions/match-rule.js';
 import { NewVersion } from '../../../src/state/versions/version-index.js';
 import { VersionTable } from '../../../src/state/versions/version-table.js';
 import { check, collect, oneOp, openAt, type Subject, steps } from './subject.js';
@@ -71,13 +72,16 @@ export function versionTableContract(subject: Subject) {
           return results[0];
         };
         const probe = async (view, key, { time, fine, span }) => {
-          const { all, loss, match } = await onBoth([key], false, (table, [id]) => {
-            const entry = findAsOf(table.index, id, time, fine);
-            const match = entry < 0 ? entry : brief(contents(table, id)[entry - table.index.firstOf(id)]);
-            return { all: contents(table, id), loss: table.index.lossOf(id), match };
+          const rule = { ...AS_OF, orEarliest: span > 1, within: fine === 0 ? Infinity : span };
+          const { all, loss, expected } = await onBoth([key], false, (table, [id]) => {
+            const history = historyIn(table.index, id);
+            const found = match(history, time, fine, rule);
+            const all = contents(table, id);
+            const expected = found.kind === 'version' ? brief(all[found.entry - history.first]) : found;
+            return { all, loss: history.loss, expected };
           });
-          const found = await view.asOf(key, time, fine);
-          expect(typeof found === 'number' ? found : brief(found)).toEqual(match);
+          const found = await view.match(key, time, fine, rule);
+          expect(typeof found === 'string' ? { kind: 'miss', reason: found } : brief(found)).toEqual(expected);
           expect(await view.lossOf(key)).toEqual(loss);
           const overlapping = all.filter((each, at) => {
             const [end, endFine] = shape.hasEnds
@@ -134,8 +138,8 @@ export function versionTableContract(subject: Subject) {
             for (const key of keys) expected.push(...(await probe(view, key, { time: 1, fine: 0, span: 2 })));
             const found = [];
             for (const cursor = view.keys(ALL_KEYS); await cursor.next(); ) {
-              const version = await view.narrowedTo(cursor).asOf(cursor.key, 1);
-              if (typeof version !== 'number') found.push([cursor.key, brief(version)]);
+              const version = await view.narrowedTo(cursor).match(cursor.key, 1, 0, AS_OF);
+              if (typeof version !== 'string') found.push([cursor.key, brief(version)]);
             }
             expect(found).toEqual(expected);
           },

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { MissReason } from '../../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../../state/versions/miss-reasons.js';
 import type { StoreInfo } from '../../../inspect/queries/forms.js';
 import { jsonOf } from '../data.js';
 import { spell, ValueCells, ValueHeads, valueColumnsOf } from '../parts/value.js';

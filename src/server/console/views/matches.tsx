@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { MissReason } from '../../../operators/temporal-join/rules.js';
+import type { MissReason } from '../../../state/versions/miss-reasons.js';
 import type { JoinStats } from '../../../runtime/stats.js';
 import { parseData, textOf } from '../data.js';
 import { Chart } from '../parts/chart.js';
