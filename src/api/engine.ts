@@ -1,6 +1,5 @@
 import { BATCH_ROWS_MAX } from '../connectors/memory/columns.js';
-import { Outlet } from '../connectors/memory/outlet.js';
-import { MemoryConnector } from '../connectors/memory/table.js';
+import { Outlet } from '../connectors/outlet.js';
 import type { PrintTo } from '../plan/assemble.js';
 import type { Catalog } from '../plan/catalog.js';
 import type { Query, Statement } from '../sql/ast.js';
@@ -57,10 +56,11 @@ export class Engine {
 
   insert(table: string, rows: Iterable<unknown>): void {
     const { name, fields, connector } = this.catalog.table(table);
-    if (!(connector instanceof MemoryConnector)) {
-      throw scriptError(`insert needs a table in memory, and ${name} is ${connector.description}; use insertInto`);
+    const { memory, capabilities } = connector;
+    if (memory === undefined) {
+      throw scriptError(`insert needs a table in memory, and ${name} is ${capabilities.description}; use insertInto`);
     }
-    for (const batch of this.batchesOf(name, fields, rows)) connector.append(batch);
+    for (const batch of this.batchesOf(name, fields, rows)) memory.append(batch);
   }
 
   batchesOf(table: string, fields: readonly Field[], rows: Iterable<unknown>): Batch[] {

@@ -1,4 +1,4 @@
-import type { Outlet } from '../connectors/memory/outlet.js';
+import type { Outlet } from '../connectors/outlet.js';
 import { objectsOf } from '../formats/objects.js';
 import type { Catalog } from '../plan/catalog.js';
 import { explainPlan } from '../plan/explain.js';

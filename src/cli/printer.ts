@@ -1,6 +1,6 @@
-import type { SinkWriter, WriteRequest } from '../connectors/connector.js';
+import { sinkCapabilities } from '../connectors/capabilities.js';
+import type { Connector, SinkWriter, WriteRequest } from '../connectors/connector.js';
 import { streamSink } from '../connectors/registry.js';
-import type { SinkNode } from '../plan/nodes.js';
 import type { Field } from '../types/data-type.js';
 import { Options } from '../types/options.js';
 import type { OutputStream } from './terminal.js';
@@ -15,7 +15,7 @@ export function printer(
   format: OutputFormat,
   beforeRows: () => void,
   numbersAsStrings = false,
-): (name: string, fields: readonly Field[]) => SinkNode['connector'] {
+): (name: string, fields: readonly Field[]) => Connector {
   async function open(fields: readonly Field[], request: WriteRequest): Promise<SinkWriter> {
     if (format === 'table') return new (await import('./table-writer.js')).TableWriter(stdout, fields);
     return streamSink(stdout, format, fields, {
@@ -25,8 +25,7 @@ export function printer(
     });
   }
   return (_, fields) => ({
-    description: `standard output (${format})`,
-    updating: false,
+    capabilities: sinkCapabilities(`standard output (${format})`, false),
     write: async (request) => {
       const writer = await open(fields, request);
       return stdout.isTTY ? announced(writer, beforeRows) : writer;

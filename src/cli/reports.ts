@@ -1,9 +1,8 @@
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { FileConnector } from '../connectors/filesystem/connector.js';
 import { fileFault } from '../connectors/filesystem/faults.js';
 import { realPathOf } from '../connectors/filesystem/location.js';
-import type { Plan } from '../plan/plan.js';
+import { connectorOf, type Plan } from '../plan/plan.js';
 import { filesReadBy } from '../runtime/origin.js';
 import { refuseOtherFile } from '../runtime/report-files.js';
 import type { Stats } from '../runtime/stats.js';
@@ -17,8 +16,8 @@ export function checkReportPaths(
 ): void {
   if (reports.stats === undefined && reports.rejects === undefined) return;
   const uses = filesReadBy(plan, script);
-  for (const { connector, name } of plan.sinks) {
-    if (connector instanceof FileConnector) uses.set(realPathOf(connector.table.location.path), `the file of ${name}`);
+  for (const sink of plan.sinks) {
+    for (const path of connectorOf(sink, plan).localPaths?.('sink') ?? []) uses.set(path, `the file of ${sink.name}`);
   }
   for (const [flag, path] of [
     ['--stats', reports.stats],

@@ -1,12 +1,14 @@
 import type { BadRecord, DecodedBlock, DecodeRequest, EncodeRequest } from '../formats/format.js';
 import type { Progress } from '../operators/progress.js';
 import type { Batch } from '../types/batch.js';
-import type { DataType, Field } from '../types/data-type.js';
+import type { Field } from '../types/data-type.js';
 import { AsofError, type Span } from '../types/errors.js';
 import type { Options } from '../types/options.js';
 import type { RowSource } from '../types/provenance.js';
 import type { Json, MaybePromise } from '../types/value.js';
+import type { Capabilities } from './capabilities.js';
 import type { EarlierBookmarks, SourcePast } from './past.js';
+import type { ConnectorRecipe } from './recipe.js';
 import type { KafkaTokenFunction } from './kafka/sign-in/tokens.js';
 
 /** What `CREATE TABLE` tells a connector. */
@@ -27,25 +29,32 @@ export interface TableDeclaration {
 
 /** Where a table's rows are. Making one checks its options and touches nothing outside. */
 export interface Connector {
-  /** For plans and messages, such as `clicks.csv (csv)`. Never holds a secret. */
-  readonly description: string;
-  /** Whether reading it comes to an end. */
-  readonly bounded: boolean;
-  /** Whether it can be read more than once, as a pipe cannot. */
-  readonly replayable: boolean;
-  /** Whether it gives or takes row kinds other than inserts. */
-  readonly updating: boolean;
-  /** Whether its rows are the events of change capture. It then gives `CHANGE_EVENT`, and takes retractions. */
-  readonly capturesChanges?: boolean;
-  /**
-   * What becomes of rows that are written to it. A later run can take them back, or they are there for good. If neither,
-   * as on the screen, they are only shown.
-   */
-  readonly output?: 'revocable' | 'permanent';
-  /** The keys of `METADATA` columns, besides {@link SPLIT_RANK} and {@link POSITION}. */
-  readonly metadata: ReadonlyMap<string, DataType>;
-  read(request: ReadRequest): Promise<SourceReader>;
-  write(request: WriteRequest): Promise<SinkWriter>;
+  readonly capabilities: Capabilities;
+  /** Absent if it cannot be made again on another thread, as it holds rows or functions of the program. */
+  readonly recipe?: ConnectorRecipe;
+  /** Present if the table lives in memory. */
+  readonly memory?: { readonly isEmpty: boolean; append(batch: Batch): void };
+  /** Absent if it only takes rows. */
+  read?(request: ReadRequest): Promise<SourceReader>;
+  /** Absent if it only gives rows. */
+  write?(request: WriteRequest): Promise<SinkWriter>;
+  /** For `asof check`: throws what a run would meet, and changes nothing. A source is also opened, as a `dryRun`. */
+  probe?(request: ProbeRequest): Promise<void>;
+  /** What writing this table would replace or feed while `other` reads or writes it, in words for the user. */
+  overwrites?(other: Connector): string | undefined;
+  /** The real paths of the files on this machine that a run reads of it, or the one that it writes. */
+  localPaths?(role: Role): string[];
+  /** Of a source with no positions: whether a reader has yet to hand out what was queued when it was opened. */
+  hasBacklog?(): boolean;
+}
+
+export type Role = 'source' | 'sink';
+
+export interface ProbeRequest {
+  readonly role: Role;
+  /** The metadata keys that are read or written. */
+  readonly metadata: readonly string[];
+  warn(message: string): void;
 }
 
 /** Metadata that every source gives, as DOUBLE. Rows are in source order when sorted by the one and then the other. */
@@ -86,6 +95,8 @@ export interface ReadRequest {
   readonly notes: Bookmarks;
   /** Whether the end of the input is a pause. Such a run can redo what has changed, so that is no error: see `past`. */
   readonly pauses?: boolean;
+  /** Whether the rows are only looked at. The reader then leaves no trace, and starts at the oldest rows that a run needs. */
+  readonly dryRun?: boolean;
   /** Whether no more input will ever come. */
   readonly drains?: boolean;
   /** How long a read of a pipe or an iterable must stay pending to count as the end of its log. */

@@ -1,15 +1,20 @@
 import type { Encoder } from '../formats/format.js';
 import { rowAt } from '../types/batch.js';
 import type { DataType } from '../types/data-type.js';
-import { scriptError } from '../types/errors.js';
 import type { Value } from '../types/value.js';
 import { formatScalar } from '../types/value-text.js';
-import { type Connector, type SinkWriter, type TableDeclaration, unbufferedWriter } from './connector.js';
+import { sinkCapabilities } from './capabilities.js';
+import { type Connector, type TableDeclaration, unbufferedWriter } from './connector.js';
+import { recipeOf } from './recipe.js';
 import { StreamSink } from './stream-sink.js';
 
 /** Flink's `blackhole`: takes rows and keeps none. */
 export function blackholeConnector(declaration: TableDeclaration): Connector {
-  return { ...sinkOnly('blackhole', declaration, () => unbufferedWriter(() => {})), output: 'revocable' };
+  return {
+    capabilities: { ...sinkCapabilities('blackhole', true), output: 'revocable', identity: { place: 'blackhole' } },
+    recipe: recipeOf(declaration),
+    write: async () => unbufferedWriter(() => {}),
+  };
 }
 
 /** By row kind. */
@@ -32,11 +37,11 @@ export function printConnector(declaration: TableDeclaration): Connector {
       return Buffer.from(lines.join(''));
     },
   };
-  return sinkOnly(
-    'print',
-    declaration,
-    () => new StreamSink({ stream: toStandardError ? process.stderr : process.stdout, encoder }),
-  );
+  return {
+    capabilities: sinkCapabilities('print', true),
+    recipe: recipeOf(declaration),
+    write: async () => new StreamSink({ stream: toStandardError ? process.stderr : process.stdout, encoder }),
+  };
 }
 
 function printed(value: Value, type: DataType): string {
@@ -47,17 +52,4 @@ function printed(value: Value, type: DataType): string {
   if (type.kind !== 'map') return formatScalar(value, type);
   const entries = value as readonly (readonly Value[])[];
   return `{${entries.map(([key, item]) => `${printed(key, type.key)}=${printed(item, type.value)}`).join(', ')}}`;
-}
-
-function sinkOnly(description: string, { name, span }: TableDeclaration, open: () => SinkWriter): Connector {
-  return {
-    description,
-    bounded: true,
-    replayable: true,
-    updating: true,
-    metadata: new Map(),
-    read: () =>
-      Promise.reject(scriptError(`table ${name} cannot be read: the connector '${description}' only takes rows`, span)),
-    write: async () => open(),
-  };
 }

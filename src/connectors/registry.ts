@@ -8,10 +8,11 @@ import { FileConnector } from './filesystem/connector.js';
 import { textFormat } from './filesystem/formats.js';
 import { boundFileTable, declaredFileTable } from './filesystem/table.js';
 import { KafkaConnector } from './kafka/connector.js';
+import { type ConnectorRecipe, recipeOf } from './recipe.js';
 import { StreamSink } from './stream-sink.js';
 
 const CONNECTORS = new Map<string, (declaration: TableDeclaration) => Connector>([
-  ['filesystem', (declaration) => new FileConnector(declaredFileTable(declaration))],
+  ['filesystem', (declaration) => new FileConnector(declaredFileTable(declaration), recipeOf(declaration))],
   ['kafka', (declaration) => new KafkaConnector(declaration, { upserts: false })],
   ['upsert-kafka', (declaration) => new KafkaConnector(declaration, { upserts: true })],
   ['print', printConnector],
@@ -33,7 +34,13 @@ export function connectorFor(declaration: TableDeclaration): Connector {
  * own options, those of the file's format still hold.
  */
 export function connectorForFile(declaration: TableDeclaration, path: string): Connector {
-  return new FileConnector(boundFileTable(declaration, path));
+  return new FileConnector(boundFileTable(declaration, path), recipeOf(declaration, path));
+}
+
+/** Makes a built-in connector again, as on another thread. */
+export function connectorFrom({ input, options, ...table }: ConnectorRecipe): Connector {
+  const declaration = { ...table, options: Options.from(options) };
+  return input === undefined ? connectorFor(declaration) : connectorForFile(declaration, input);
 }
 
 export interface PrintOptions {

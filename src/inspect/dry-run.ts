@@ -1,9 +1,9 @@
+import { sinkCapabilities } from '../connectors/capabilities.js';
 import { type ReadRequest, type RejectedRecord, type SourceReader, unbufferedWriter } from '../connectors/connector.js';
 import type { PlanNode } from '../operators/node.js';
 import { Demand } from '../operators/operator.js';
-import { kafkaTableOf } from '../plan/kafka/application.js';
 import type { ScanNode, SinkNode } from '../plan/nodes.js';
-import type { Plan } from '../plan/plan.js';
+import { openReader, type Plan } from '../plan/plan.js';
 import type { Mode } from '../plan/settings.js';
 import { memoryStorage } from '../state/storage.js';
 import type { Batch } from '../types/batch.js';
@@ -29,12 +29,13 @@ export interface DryRunOptions {
 export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions): Promise<Task> {
   let partition = '';
   const writer = unbufferedWriter((batch) => options.onRows?.(batch, partition));
-  const connector = { description: 'nowhere', updating: true, write: () => Promise.resolve(writer) };
+  const connector = { ...sinkCapabilities('nowhere', true), id: -1, isPortable: false };
   const sink: SinkNode = { kind: 'sink', name: '', input: root, connector, metadata: [] };
   const open = async (scan: ScanNode, request: ReadRequest): Promise<SourceReader> => {
-    const isSetAside = kafkaTableOf(scan)?.deadLetterTopic !== undefined;
-    const reader = await openHarmlessly(scan, {
+    const isSetAside = scan.connector.deadLetters?.isSet === true;
+    const reader = await openReader(scan, plan, {
       ...request,
+      dryRun: true,
       reject: (record) => options.onUnreadable({ ...record, skippable: record.skippable || isSetAside }),
     });
     return {
@@ -60,7 +61,7 @@ export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions)
       endpoints: {
         isVolatile: () => false,
         read: (node, request) => (node.kind === 'scan' ? open(node, request) : undefined),
-        write: () => connector.write(),
+        write: () => Promise.resolve(writer),
       },
     },
   );
@@ -73,23 +74,6 @@ export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions)
   }
   await task.close();
   return task;
-}
-
-async function openHarmlessly(scan: ScanNode, request: ReadRequest): Promise<SourceReader> {
-  const table = kafkaTableOf(scan);
-  if (table === undefined) return scan.connector.read(request);
-  const { readWholeTable } = await import('../connectors/kafka/whole-reader.js');
-  // A group's offsets say how far a pipeline has come, and what it knows lies before them.
-  const isByGroup = table.start === undefined || table.start.mode === 'group-offsets';
-  return readWholeTable(
-    {
-      ...table,
-      deadLetterTopic: undefined,
-      start: isByGroup ? { mode: 'earliest-offset' } : table.start,
-      stop: table.stop ?? { mode: 'latest-offset' },
-    },
-    request,
-  );
 }
 
 export function spellUnreadable({ origin, line, column, reason }: RejectedRecord): string {

@@ -1,4 +1,4 @@
-import { overwrittenInput } from '../connectors/filesystem/connector.js';
+import type { Connector } from '../connectors/connector.js';
 import type { PlanNode } from '../operators/node.js';
 import { passed, project } from '../operators/project/node.js';
 import type { Insert, Query } from '../sql/ast.js';
@@ -19,7 +19,7 @@ import type { Variables } from './catalog/variables.js';
 import { growthWarnings } from './growth.js';
 import { flowsThroughKafka } from './kafka/application.js';
 import type { SinkNode } from './nodes.js';
-import type { Plan } from './plan.js';
+import { connectorOf, type Plan } from './plan.js';
 import { withCaptures } from './rewrite/captures.js';
 import { combineWindows } from './rewrite/combine-windows.js';
 import { forLaterRuns } from './rewrite/later-runs.js';
@@ -32,7 +32,7 @@ import type { Settings } from './settings.js';
 import { allNodes } from './tree.js';
 
 /** Makes the sink of what is printed. */
-export type PrintTo = (name: string, fields: readonly Field[], settings: Settings) => SinkNode['connector'];
+export type PrintTo = (name: string, fields: readonly Field[], settings: Settings) => Connector;
 
 export interface Work {
   readonly inserts: readonly Pending<Insert>[];
@@ -60,6 +60,7 @@ interface Target {
 export function assemblePlan(work: Work): Plan {
   const { settings, printed } = work;
   const binder = createBinder([], settings, work.functions);
+  const connectors = binder.connectors.byId;
   const targets = bindTargets(work.inserts, binder);
   const printSinks = printed ? [printSink(printed, binder)] : [];
   const roots = [...targets.flatMap(({ inputs }) => inputs), ...printSinks.map(({ input }) => input)];
@@ -67,7 +68,7 @@ export function assemblePlan(work: Work): Plan {
 
   for (const [index, { table, span }] of targets.entries()) {
     for (const scan of scans) {
-      const path = overwrittenInput(table.connector, scan.connector);
+      const path = table.connector.overwrites?.(connectorOf(scan, { connectors }));
       if (path === undefined) continue;
       throw scriptError(
         `${table.name} would overwrite ${path}, which this run reads as ${scan.table}; write to another path`,
@@ -75,7 +76,7 @@ export function assemblePlan(work: Work): Plan {
       );
     }
     for (const { table: earlier } of targets.slice(0, index)) {
-      const path = overwrittenInput(table.connector, earlier.connector);
+      const path = table.connector.overwrites?.(earlier.connector);
       if (path === undefined) continue;
       throw scriptError(`${earlier.name} and ${table.name} both write ${path}; give each a path of its own`, span);
     }
@@ -83,7 +84,9 @@ export function assemblePlan(work: Work): Plan {
 
   // Whatever reads a table in memory has its INSERTs written out, so they need not run a second time to fill it.
   const isSpent = ({ append, connector }: Table): boolean =>
-    append !== undefined && !work.keepsMemoryTables && scans.some((scan) => scan.connector === connector);
+    append !== undefined &&
+    !work.keepsMemoryTables &&
+    scans.some((scan) => connectorOf(scan, { connectors }) === connector);
   const sinks = [
     ...targets.filter(({ table }) => !isSpent(table)).map((target) => tableSink(target, binder)),
     ...printSinks,
@@ -100,6 +103,7 @@ export function assemblePlan(work: Work): Plan {
   return {
     sinks: combineWindows(shareProcessors(mergeProjections(pruned)), binder.columns),
     settings,
+    connectors,
     functions: scalarsOf(work.functions, settings.timeZone),
     aggregates: aggregatesOf(work.functions, settings.timeZone),
     processors: binder.processors,
@@ -137,7 +141,8 @@ function bindTargets(inserts: readonly Pending<Insert>[], binder: Binder): Targe
 }
 
 function tableSink({ table, inputs, span, ...terms }: Target, binder: Binder): SinkNode {
-  const { name, connector } = table;
+  const { name } = table;
+  const connector = binder.connectors.refOf(table.connector);
   const input = rowsForTable(unionOf(inputs, binder), table, binder, span);
   return { kind: 'sink', name, input, connector, metadata: writtenMetadataOf(table), ...terms };
 }
@@ -146,8 +151,8 @@ function printSink({ name, statement, definitions, to }: NonNullable<Work['print
   const bound = binder.at(definitions).query(statement);
   const rows = project(bound.node, bound.columns.map(passed));
   const plain = to(name, fieldsOf(bound), binder.settings);
-  const input = plain.updating ? rows : rowsForPrint(rows, binder);
+  const input = plain.capabilities.updating ? rows : rowsForPrint(rows, binder);
   const isLabelled = input.output.length > rows.output.length;
   const connector = isLabelled ? to(name, fieldsOf({ node: input, columns: input.output }), binder.settings) : plain;
-  return { kind: 'sink', name, isPrinted: true, input, connector, metadata: [] };
+  return { kind: 'sink', name, isPrinted: true, input, connector: binder.connectors.refOf(connector), metadata: [] };
 }

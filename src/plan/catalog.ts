@@ -1,5 +1,4 @@
 import type { Connector } from '../connectors/connector.js';
-import { MemoryConnector } from '../connectors/memory/table.js';
 import type { AddColumn, CreateTable, Drop, Insert, Name, Query, Statement } from '../sql/ast.js';
 import type { Field } from '../types/data-type.js';
 import { scriptError } from '../types/errors.js';
@@ -132,7 +131,7 @@ export class Catalog {
   /** The tables in memory that have no rows, and no `INSERT` that waits to give them any. */
   unboundTables(): string[] {
     const isUnbound = ({ connector, inserts }: Table): boolean =>
-      connector instanceof MemoryConnector && connector.isEmpty && inserts.length === 0;
+      connector.memory?.isEmpty === true && inserts.length === 0;
     return namesOf(this.#definitions.filter((each) => each.kind === 'table' && isUnbound(each)));
   }
 
@@ -292,7 +291,7 @@ export class Catalog {
 
   #insert(statement: Insert): void {
     const table = tableNamed(statement.table, this.#definitions);
-    if (statement.overwrite && (table.append || !table.connector.bounded)) {
+    if (statement.overwrite && (table.append || !table.connector.capabilities.bounded)) {
       throw scriptError(`rows can only be added to ${table.name}; write INSERT INTO`, statement.table.span);
     }
     const rows = bindInsert(statement, table, this.#binder());

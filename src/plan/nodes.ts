@@ -1,15 +1,15 @@
 // The two ends of a plan, where it meets connectors. Each other node is in its operator's folder.
-import type { Connector } from '../connectors/connector.js';
 import type { Expr } from '../expr/expression.js';
 import type { PlanColumn, PlanNode } from '../operators/node.js';
 import type { Value } from '../types/value.js';
+import type { ConnectorRef } from './connectors.js';
 
 export interface ScanNode {
   readonly kind: 'scan';
   readonly table: string;
   /** What the table was called when its state was made. */
   readonly storedName?: string;
-  readonly connector: Connector;
+  readonly connector: ConnectorRef;
   /** Indexes into the table's physical fields, ascending. `output` holds these and then `metadata`. */
   readonly wanted: readonly number[];
   readonly metadata: readonly string[];
@@ -33,7 +33,7 @@ export interface SinkNode {
   readonly isPrinted?: boolean;
   /** Its columns are the table's physical fields and then `metadata`. */
   readonly input: PlanNode;
-  readonly connector: Pick<Connector, 'description' | 'updating' | 'output' | 'write'>;
+  readonly connector: ConnectorRef;
   readonly metadata: readonly string[];
   /** Whether the statement is `INSERT OVERWRITE`. */
   readonly overwrites?: boolean;

@@ -1,6 +1,7 @@
-import { IterableConnector } from '../connectors/memory/iterable.js';
+import type { Connector } from '../connectors/connector.js';
 import type { Progress } from '../operators/progress.js';
 import type { DimensionNode } from '../plan/nodes.js';
+import type { Plan } from '../plan/plan.js';
 import { isBounded, sourcesOf } from '../plan/tree.js';
 import { UNFINISHED_MAP, WHOLE_SUFFIX } from '../state/backends/flags.js';
 import type { OrderedMap } from '../state/ordered-map.js';
@@ -36,12 +37,18 @@ export class Completeness {
   >();
   #batch: OrderedMap | undefined;
 
-  constructor(dataflow: Dataflow, storage: Storage, storageOf: (node: DimensionNode) => Storage, isBatch: boolean) {
+  constructor(
+    plan: Plan,
+    dataflow: Dataflow,
+    storage: Storage,
+    storageOf: (node: DimensionNode) => Storage,
+    isBatch: boolean,
+  ) {
     this.#dataflow = dataflow;
     for (const node of dataflow.operators.keys()) {
       if (node.kind !== 'dimension') continue;
       const map = storageOf(node).map(wholeMapOf(node.store)).raw;
-      const feeds = liveFeedsOf(node);
+      const feeds = liveFeedsOf(node, plan);
       // An iterable has no position: each run finds a queue of its own.
       if (feeds !== undefined) map.delete(MARK);
       this.#unmarked.set(node, { map, isWhole: testOf(node, feeds) });
@@ -68,15 +75,17 @@ export class Completeness {
 }
 
 /** The iterables of a table that a program feeds, and that has no other source. */
-function liveFeedsOf({ input }: DimensionNode): IterableConnector[] | undefined {
-  const connectors = sourcesOf(input).map(({ connector }) => connector);
-  const feeds = connectors.filter((each) => each instanceof IterableConnector).filter(({ bounded }) => !bounded);
-  return feeds.length > 0 && feeds.length === connectors.length ? feeds : undefined;
+function liveFeedsOf({ input }: DimensionNode, { connectors }: Plan): Connector[] | undefined {
+  const sources = sourcesOf(input);
+  const feeds = sources
+    .flatMap(({ connector }) => connectors.get(connector.id) ?? [])
+    .filter((each) => 'hasBacklog' in each && !each.capabilities.bounded);
+  return feeds.length > 0 && feeds.length === sources.length ? feeds : undefined;
 }
 
 /** A log is whole once it is read to an end that it had, and a live feed once it has given what was queued. */
-function testOf({ input }: DimensionNode, feeds: IterableConnector[] | undefined): (progress: Progress) => boolean {
+function testOf({ input }: DimensionNode, feeds: Connector[] | undefined): (progress: Progress) => boolean {
   if (isBounded(input)) return ({ ended }) => ended;
   return ({ ended, caughtUpAt }) =>
-    ended || caughtUpAt > -Infinity || (feeds !== undefined && !feeds.some((feed) => feed.hasBacklog));
+    ended || caughtUpAt > -Infinity || (feeds !== undefined && !feeds.some((feed) => feed.hasBacklog?.()));
 }

@@ -1,6 +1,5 @@
 import { describeRecord } from '../connectors/kafka/record-address.js';
 import type { FailedRow } from '../operators/operator.js';
-import { kafkaTableOf } from '../plan/kafka/application.js';
 import { scansBehind } from '../plan/kafka/lineage.js';
 import type { ScanNode } from '../plan/nodes.js';
 import { AsofError } from '../types/errors.js';
@@ -41,8 +40,9 @@ export function failureError({ error, place }: FailedRow, { reject, scan, addres
   const isRecord = address !== undefined && place?.source.unit === 'offset';
   const where = address === undefined ? `of ${reject.origin}` : `at ${isRecord ? describeRecord(address) : address}`;
   const skip = address === undefined ? '' : `To skip just this row, add --skip-record ${address}. `;
-  const topic = kafkaTableOf(scan) ? `give ${scan.table} the option 'asof.dead-letter-topic', or ` : '';
-  const cure = `${skip}To set all such rows aside, ${topic}add --rejects FILE (in the library, onReject).`;
+  const { deadLetters } = scan.connector;
+  const byOption = deadLetters ? `give ${scan.table} the option '${deadLetters.option}', or ` : '';
+  const cure = `${skip}To set all such rows aside, ${byOption}add --rejects FILE (in the library, onReject).`;
   const message = `${error.message}\nThe row is ${where}:\n  ${excerptOf(reject.text)}\n${cure}`;
   return new AsofError(error.code, message, { cause: error.cause });
 }

@@ -5,7 +5,7 @@ import type { OperatorContext } from '../operators/operator.js';
 import { FailingRows } from '../operators/rows/failing-rows.js';
 import { scansBehind } from '../plan/kafka/lineage.js';
 import type { ScanNode } from '../plan/nodes.js';
-import type { Settings } from '../plan/settings.js';
+import { openReader, type Plan } from '../plan/plan.js';
 import type { Batch } from '../types/batch.js';
 import type { NumberColumn } from '../types/column.js';
 import { NOTES_SUFFIX, openBookmarks, positionsMapOf } from './bookmarks.js';
@@ -22,7 +22,7 @@ const QUIET_AFTER_MS_MIN = 100;
 export interface FeedSurroundings {
   readonly dataflow: Dataflow;
   readonly context: OperatorContext;
-  readonly settings: Settings;
+  readonly plan: Plan;
   readonly clock: StepClock;
   readonly skipRecords?: readonly string[];
   readonly drain?: boolean;
@@ -44,7 +44,8 @@ export function groupSources(sources: readonly SourceNode[]): SourceNode[][] {
 }
 
 export async function openFeed(nodes: readonly SourceNode[], surroundings: FeedSurroundings): Promise<Feed> {
-  const { dataflow, context, settings, clock } = surroundings;
+  const { dataflow, context, plan, clock } = surroundings;
+  const { settings } = plan;
   const [node] = nodes;
   const name = dataflow.nameOf(node);
   const maps = { positions: positionsMapOf(name), watermarks: `${name}/watermarks` };
@@ -81,7 +82,7 @@ export async function openFeed(nodes: readonly SourceNode[], surroundings: FeedS
     warn: (message) => surroundings.warn(message),
   };
   const reader = await (surroundings.read?.(node, request) ??
-    (node.kind === 'scan' ? node.connector.read(request) : valuesReader(node, context.env, bookmarks)));
+    (node.kind === 'scan' ? openReader(node, plan, request) : valuesReader(node, context.env, bookmarks)));
   feed = new Feed({ ...shared, table: scan?.table, bounded: scan?.connector.bounded ?? true, reader });
   return feed;
 }

@@ -1,10 +1,9 @@
 import { resolve } from 'node:path';
-import { FileConnector } from '../connectors/filesystem/connector.js';
-import { listFiles } from '../connectors/filesystem/listing.js';
 import { realPathOf } from '../connectors/filesystem/location.js';
 import type { Identity, WriteOrigin } from '../connectors/output-request.js';
 import { isVolatile } from '../expr/call.js';
 import type { Expr } from '../expr/expression.js';
+import type { ConnectorRef } from '../plan/connectors.js';
 import type { SinkNode } from '../plan/nodes.js';
 import type { Plan } from '../plan/plan.js';
 import { allNodes, sourcesOf } from '../plan/tree.js';
@@ -43,9 +42,9 @@ export function originOf(sink: SinkNode, plan: Plan, options: CommandOptions): W
 export function filesReadBy(plan: Plan, script: string | undefined): Map<string, string> {
   const uses = new Map<string, string>(script === undefined ? [] : [[realPathOf(script), 'the script']]);
   for (const node of allNodes(plan.sinks.map(({ input }) => input))) {
-    if (node.kind !== 'scan' || !(node.connector instanceof FileConnector) || node.connector.table.isPipe) continue;
-    for (const { path } of listFiles(node.connector.table.location).files)
-      uses.set(realPathOf(path), `a file of ${node.table}`);
+    if (node.kind !== 'scan') continue;
+    for (const path of plan.connectors.get(node.connector.id)?.localPaths?.('source') ?? [])
+      uses.set(path, `a file of ${node.table}`);
   }
   return uses;
 }
@@ -61,9 +60,7 @@ function jobOf(sink: SinkNode, { settings }: Plan, script: string | undefined, i
 /** Undefined if the same plan may stand for other rows on purpose, as with CURRENT_DATE or rows that a program gives. */
 function callOf(sink: SinkNode, { settings }: Plan): Identity | undefined {
   const isRepeatable = allNodes([sink.input]).every((node) =>
-    node.kind === 'scan'
-      ? node.connector instanceof FileConnector && !node.connector.table.isPipe
-      : node.kind !== 'process',
+    node.kind === 'scan' ? node.connector.contents !== undefined : node.kind !== 'process',
   );
   if (!isRepeatable) return undefined;
   const paths: string[] = [];
@@ -72,9 +69,10 @@ function callOf(sink: SinkNode, { settings }: Plan): Identity | undefined {
     if (key === 'span') return undefined;
     if (typeof value === 'bigint') return String(value);
     if (isCall(value) && isVolatile(value)) volatile.push(value);
-    if (!(value instanceof FileConnector)) return value;
-    paths.push(value.table.location.path);
-    return value.table.format;
+    const contents = key === 'connector' ? (value as ConnectorRef).contents : undefined;
+    if (contents === undefined) return value;
+    paths.push(contents.path);
+    return contents.format;
   });
   return volatile.length > 0 ? undefined : { text, paths };
 }

@@ -1,7 +1,7 @@
 import type { ReadRequest, RejectedRecord, SinkWriter, SourceReader, WriteRequest } from '../connectors/connector.js';
 import { Demand, type DroppedRow, type FailedRow, type OperatorContext, type Pause } from '../operators/operator.js';
 import type { SinkNode } from '../plan/nodes.js';
-import type { Plan } from '../plan/plan.js';
+import { openWriter, type Plan } from '../plan/plan.js';
 import { comesAtEnd } from '../plan/rewrite/later-runs.js';
 import type { Mode } from '../plan/settings.js';
 import { MemoryBudget, SPILLED_BYTES } from '../state/memory/budget.js';
@@ -114,7 +114,13 @@ export class Task {
         return end;
       },
     });
-    this.completeness = new Completeness(this.dataflow, storage, (node) => this.storageOf(node), mode === 'batch');
+    this.completeness = new Completeness(
+      plan,
+      this.dataflow,
+      storage,
+      (node) => this.storageOf(node),
+      mode === 'batch',
+    );
   }
 
   storageOf(node: NamedNode): Storage {
@@ -161,7 +167,7 @@ export class Task {
       skipRecords,
       drain,
       read: (node, request) => endpoints?.read(node, request),
-      settings: this.#plan.settings,
+      plan: this.#plan,
       clock,
       wake,
       reject: (table, record) => this.#reject(table, record),
@@ -182,7 +188,8 @@ export class Task {
       count: (name, amount) => this.account.count(name, amount),
       warn: (message) => this.#warn(message),
     });
-    (this.sinks.get(sink) as SinkEnd).writer = await (endpoints?.write(sink, request) ?? sink.connector.write(request));
+    (this.sinks.get(sink) as SinkEnd).writer = await (endpoints?.write(sink, request) ??
+      openWriter(sink, this.#plan, request));
   }
 
   #contextOf(node: NamedNode): OperatorContext {

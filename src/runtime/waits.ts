@@ -1,8 +1,6 @@
-import { FileConnector } from '../connectors/filesystem/connector.js';
 import type { TemporalJoinNode } from '../operators/temporal-join/node.js';
 import { TemporalJoin } from '../operators/temporal-join/temporal-join.js';
-import { kafkaTableOf } from '../plan/kafka/application.js';
-import { Exchange } from '../plan/kafka/exchange.js';
+import { scansBehind } from '../plan/kafka/lineage.js';
 import type { ScanNode } from '../plan/nodes.js';
 import { sourcesOf } from '../plan/tree.js';
 import { isNumeric } from '../types/data-type.js';
@@ -118,15 +116,15 @@ function slowestFeedOf({ feeds }: Task, scans: readonly ScanNode[]): Slowest | u
 
 function partitionOf({ feed, scan }: Slowest): string | undefined {
   const names = feed.reader.slowest?.() ?? feed.progress.slowest();
-  if (names.length === 0) return undefined;
-  const { connector } = scan;
-  if (connector instanceof FileConnector) return connector.replayable ? `file ${names[0]}` : undefined;
-  const origins = connector instanceof Exchange ? sourcesOf(connector.sink.input) : [scan];
-  const topics = origins.flatMap<string | RegExp>((origin) => kafkaTableOf(origin)?.topics ?? []);
-  if (!(connector instanceof Exchange) && topics.length === 0) return undefined;
+  const origins = scansBehind(scan).map(({ connector }) => connector);
+  // Rows that other tasks pass on come by partitions, wherever they were read.
+  const noun = origins.includes(scan.connector) ? scan.connector.splitNoun : 'partition';
+  if (names.length === 0 || noun === undefined) return undefined;
+  if (noun === 'file') return `file ${names[0]}`;
+  const topics = origins.flatMap<string | RegExp>(({ log }) => log?.topics ?? []);
   const hasOneTopic = topics.length === 1 && typeof topics[0] === 'string';
   const shown = names
     .slice(0, PARTITIONS_NAMED_MAX)
     .map((name) => (hasOneTopic ? name.slice(name.indexOf(':') + 1) : name));
-  return `partition ${shown.join(' or ')}${names.length > shown.length ? ' or another' : ''}`;
+  return `${noun} ${shown.join(' or ')}${names.length > shown.length ? ' or another' : ''}`;
 }

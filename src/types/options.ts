@@ -88,6 +88,12 @@ export class Options {
       .map((name) => name.slice(this.#prefix.length));
   }
 
+  /** The values that are set, by the names that `names` gives. This does not count as asking either. */
+  toRecord(): Record<string, string> {
+    const own = [...this.#entries.values()].filter(({ name }) => name.startsWith(this.#prefix));
+    return Object.fromEntries(own.map(({ name, value }) => [name.slice(this.#prefix.length), value]));
+  }
+
   text(name: string): string | undefined {
     this.#asked.add(this.#prefix + name);
     return this.#entries.get(this.#prefix + name)?.value;

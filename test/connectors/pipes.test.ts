@@ -36,7 +36,7 @@ async function rowsOnceThere(source, count) {
 describe.skipIf(process.platform === 'win32')('a named pipe', () => {
   test('hands on each row as it comes, and is caught up only after the wait', async () => {
     const { path, table } = pipeNamed('in.csv');
-    expect(table.connector).toMatchObject({ bounded: true, replayable: false });
+    expect(table.connector.capabilities).toMatchObject({ bounded: true, replayable: false });
     const wake = vi.fn();
     const source = await openSource(table, { quietAfterMs: 1000, wake });
     const kindsOfNextLook = async () => {
@@ -147,6 +147,6 @@ describe('printing', () => {
     );
     await (await openSink(table)).write(batchOf(2, columns, Uint8Array.of(0, 3)));
     expect(String(write.mock.calls[0][0])).toBe('p> +I[1, [a, null]]\np> -D[2, null]\n');
-    await expect(openSource(table)).rejects.toThrow(/only takes rows/);
+    expect(table.connector).not.toHaveProperty('read');
   });
 });

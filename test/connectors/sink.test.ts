@@ -2,7 +2,6 @@ import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { overwrittenInput } from '../../src/connectors/filesystem/connector.js';
 import { byId, COLUMNS, from, textOf, visibleIn } from './sink-support.js';
 import { csvOf, filesIn, folderWith, numbered, openSink, readAll, tableIn, writeAll } from './support.js';
 
@@ -155,5 +154,5 @@ test.each([
   const dir = folderWith({ 'in/a.csv': '' });
   symlinkSync('in/a.csv', join(dir, 'link.csv'));
   const [sink, source] = [written, read].map((path) => tableIn(dir, COLUMNS, { path, format: 'csv' }).connector);
-  expect(overwrittenInput(sink, source) !== undefined).toBe(isHarmed);
+  expect(sink.overwrites(source) !== undefined).toBe(isHarmed);
 });

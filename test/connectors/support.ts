@@ -90,7 +90,9 @@ export async function openSource({ connector, fields }, { setsAside = false, ...
   };
   const types = [
     ...request.wanted.map((index) => fields[index].type),
-    ...request.metadata.map((key) => (key === SPLIT_RANK || key === POSITION ? DOUBLE : connector.metadata.get(key))),
+    ...request.metadata.map((key) =>
+      key === SPLIT_RANK || key === POSITION ? DOUBLE : connector.capabilities.metadata.get(key),
+    ),
   ];
   const reader = await connector.read(request);
   onTestFinished(() => reader.close());

@@ -114,7 +114,7 @@ describe('INSERT', () => {
 });
 
 describe('options', () => {
-  const description = (script, options) => catalogOf(script, options).table('t').connector.description;
+  const description = (script, options) => catalogOf(script, options).table('t').connector.capabilities.description;
 
   test('a variable comes from the call, and then from the environment', () => {
     vi.stubEnv('ASOF_TEST_NAME', 'second');
@@ -137,7 +137,7 @@ describe('options', () => {
         WITH ('connector' = 'kafka', 'properties.bootstrap.servers' = '\${ASOF_TEST_UNSET}')`,
       { inputs: new Map([['t', join(baseDir, 'in.csv')]]) },
     );
-    expect(catalog.table('t').connector.description).toContain('in.csv');
+    expect(catalog.table('t').connector.capabilities.description).toContain('in.csv');
     expect(catalog.table('t').fields.map(({ name }) => name)).toEqual(['a', 'ts']);
   });
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { sinkCapabilities } from '../../src/connectors/capabilities.js';
 import { startJob } from '../../src/deploy/start-job.js';
 import { rowAt } from '../../src/types/batch.js';
 import { planOf } from './planning.js';
@@ -13,7 +14,7 @@ async function rowsOf(script, mode) {
       for (let row = 0; row < batch.length; row++) rows.push(rowAt(batch, types, row));
     };
     const writer = { write, flush: nothing, prepare: nothing, finish: nothing, abort: nothing };
-    return { description: 'test', updating: false, write: async () => writer };
+    return { capabilities: sinkCapabilities('test', false), write: async () => writer };
   };
   await startJob(planOf(script, { printTo, singleRun: true }), { mode, threads: 1 }).done;
   return rows.toSorted((a, b) => a[0] - b[0]);

@@ -1,3 +1,4 @@
+import { sinkCapabilities } from '../../src/connectors/capabilities.js';
 /** The logs, the sink and the disk around a simulated task. They outlast its crashes. */
 import {
   type Connector,
@@ -67,15 +68,17 @@ export class World {
     partitions: readonly (readonly Row[])[],
     endless: boolean,
   ): Connector {
+    const { updating, capturesChanges, metadata } = base.capabilities;
     return {
-      description: 'a simulated log',
-      bounded: !endless,
-      replayable: true,
-      updating: base.updating || partitions.some((rows) => rows.some((row) => row.$kind !== undefined)),
-      capturesChanges: base.capturesChanges,
-      metadata: base.metadata,
+      capabilities: {
+        description: 'a simulated log',
+        bounded: !endless,
+        replayable: true,
+        updating: updating || partitions.some((rows) => rows.some((row) => row.$kind !== undefined)),
+        capturesChanges,
+        metadata,
+      },
       read: async (request) => this.#reader(request, base, fields, partitions, endless),
-      write: () => Promise.reject(new Error('a simulated log is only read')),
     };
   }
 
@@ -103,7 +106,7 @@ export class World {
         abort: async () => {},
       };
     };
-    return { description: 'a simulated sink', updating, write };
+    return { capabilities: sinkCapabilities('a simulated sink', updating), write };
   }
 
   /** Hands out any partition's next rows, in batches of any size, and stalls at random. */
@@ -118,7 +121,7 @@ export class World {
     const { bookmarks, wanted, metadata } = request;
     const types = [
       ...wanted.map((index) => fields[index].type),
-      ...metadata.map((key) => base.metadata.get(key) ?? DOUBLE),
+      ...metadata.map((key) => base.capabilities.metadata.get(key) ?? DOUBLE),
     ];
     const names = partitions.map((_, index) => String(index));
     const positionOf = (name: string) => (bookmarks.get(name) as number | undefined) ?? 0;

@@ -1,5 +1,6 @@
 /** Drives the operators by hand, to see what reaches an updating sink and what the state holds on the way. */
 import { describe, expect, test } from 'vitest';
+import { sinkCapabilities } from '../../src/connectors/capabilities.js';
 import type { Connector } from '../../src/connectors/connector.js';
 import { NO_PROGRESS } from '../../src/operators/progress.js';
 import { Catalog } from '../../src/plan/catalog.js';
@@ -17,11 +18,12 @@ const EVENTS = 'CREATE TABLE events (k STRING, v INT, ts TIMESTAMP(3), WATERMARK
 const KINDS = ['+I', '-U', '+U', '-D'];
 
 function planOf(script: string) {
-  const substitute = ({ name }: { name: string }, base: Connector): Connector =>
-    Object.assign(Object.create(base), { bounded: false, updating: name === 'latest' });
+  const substitute = ({ name }: { name: string }, base: Connector): Connector => ({
+    capabilities: { ...base.capabilities, bounded: false, updating: name === 'latest' },
+  });
   const catalog = new Catalog({ baseDir: '.', substitute });
   for (const statement of parseScript({ name: 'test.sql', text: EVENTS + script })) catalog.apply(statement);
-  const printTo = () => ({ description: 'test', updating: true, write: () => Promise.reject(new Error('unused')) });
+  const printTo = () => ({ capabilities: sinkCapabilities('test', true) });
   return catalog.plan({ printTo, keepsDimensionColumns: true });
 }
 

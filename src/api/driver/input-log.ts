@@ -35,20 +35,12 @@ export class InputLog {
 
   /** Stands in for the table's connector, and looks like it to the plan. */
   connectorFor(table: DeclaredTable): Connector {
-    const { description, bounded, replayable, updating, metadata } = table.connector;
     const read = async (request: ReadRequest): Promise<SourceReader> => {
       const events = this.#events(table, request);
       return { read: async () => events.next().value, extent: () => ({ done: 0 }), close: async () => {} };
     };
-    return {
-      description,
-      bounded,
-      replayable,
-      updating,
-      metadata,
-      read,
-      write: (request) => table.connector.write(request),
-    };
+    const { description, bounded, replayable, updating, metadata } = table.connector.capabilities;
+    return { capabilities: { description, bounded, replayable, updating, metadata }, read };
   }
 
   *#events(table: DeclaredTable, request: ReadRequest): Generator<SourceEvent, never> {
@@ -79,7 +71,7 @@ function givenFieldsOf({ fields, columns, connector }: DeclaredTable): (Field & 
   const metadata = columns.filter((column) => column.kind === 'metadata');
   return [
     ...fields,
-    ...metadata.map(({ name, key, type }) => ({ name, key, type: connector.metadata.get(key) ?? type })),
+    ...metadata.map(({ name, key, type }) => ({ name, key, type: connector.capabilities.metadata.get(key) ?? type })),
   ];
 }
 

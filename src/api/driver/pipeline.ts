@@ -58,7 +58,7 @@ async function runLastDefinition(session: Session, text: string, { variables = {
 
 /** @internal The rows that a table in memory, or one from an iterable with an end, starts with. */
 export async function ownRowsOf(connector: Connector, fields: readonly Field[], timeZone: string): Promise<PlainRow[]> {
-  const reader = await connector.read({
+  const reader = await connector.read?.({
     wanted: [...fields.keys()],
     metadata: [],
     timeZone,
@@ -72,6 +72,7 @@ export async function ownRowsOf(connector: Connector, fields: readonly Field[], 
       throw new AsofError('input', `${origin}, row ${line}: ${reason}`);
     },
   });
+  if (reader === undefined) return [];
   const batches: PlainRow[][] = [];
   try {
     for (let event = await reader.read(); event.kind !== 'end'; event = await reader.read()) {

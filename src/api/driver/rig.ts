@@ -1,6 +1,7 @@
+import { sinkCapabilities } from '../../connectors/capabilities.js';
 import type { Connector } from '../../connectors/connector.js';
-import { IterableConnector } from '../../connectors/memory/iterable.js';
-import { MemoryConnector } from '../../connectors/memory/table.js';
+import { PlanConnectors } from '../../plan/connectors.js';
+import { connectorOf } from '../../plan/plan.js';
 import type { ScanNode, SinkNode } from '../../plan/nodes.js';
 import { mapPlan } from '../../plan/rewrite/map-plan.js';
 import { interleaved } from '../../plan/rewrite/read-first.js';
@@ -62,12 +63,13 @@ export class Rig {
     const mode = modeOf(plan, options.mode ?? settings.mode ?? 'stream');
     const scans = allNodes(plan.sinks.map(({ input }) => input)).filter((node) => node.kind === 'scan');
     const inputs = await openInputs(planned, scans, world);
-    const connectors = new Map<string, Connector>(
-      Array.from(inputs, ([name, { log, table }]) => [name, log.connectorFor(table)]),
+    const connectors = new PlanConnectors();
+    const logs = new Map(
+      Array.from(inputs, ([name, { log, table }]) => [name, connectors.refOf(log.connectorFor(table))]),
     );
     const sinks = mapPlan(interleaved(plan.sinks), (node) =>
-      node.kind === 'scan' ? { ...node, connector: connectors.get(node.table) ?? node.connector } : node,
-    ).map((sink) => recorded(sink, planned, world));
+      node.kind === 'scan' ? { ...node, connector: logs.get(node.table) ?? node.connector } : node,
+    ).map((sink) => ({ ...sink, connector: connectors.refOf(recorderOf(sink, planned, world)) }));
 
     const { onReject, onWarning } = options;
     for (const warning of plan.warnings) onWarning?.(warning);
@@ -75,7 +77,7 @@ export class Rig {
     const clock = new TestClock(world.isNowGiven ? settings.futureToleranceMs : Infinity, world.now);
     const endless = scans.some(({ connector }) => !connector.bounded);
     const task = await Task.open(
-      { ...plan, sinks },
+      { ...plan, sinks, connectors: connectors.byId },
       { mode, endless, storage, clock, rebuild, onReject, onWarning, wake() {} },
     );
     return new Rig({ task, storage, clock, mode, timeZone: settings.timeZone, inputs });
@@ -117,13 +119,13 @@ async function openInputs(
   world: Surroundings,
 ): Promise<Map<string, Input>> {
   const inputs = new Map<string, Input>();
-  for (const { table: name, connector } of scans) {
+  for (const scan of scans) {
+    const [name, connector] = [scan.table, connectorOf(scan, plan)];
     const table = catalog.table(name);
     let log = world.inputs.get(name);
     if (log === undefined) {
       world.inputs.set(name, (log = new InputLog(world.partitionCounts.get(name) ?? 1)));
-      const hasOwnRows =
-        connector instanceof MemoryConnector || (connector instanceof IterableConnector && connector.bounded);
+      const hasOwnRows = connector.memory !== undefined || ('hasBacklog' in connector && scan.connector.bounded);
       const rows = hasOwnRows ? await ownRowsOf(connector, table.fields, plan.settings.timeZone) : [];
       if (rows.length > 0) log.entries.push({ rows, kind: 'insert', partition: 0 });
     }
@@ -133,7 +135,7 @@ async function openInputs(
   return inputs;
 }
 
-function recorded(sink: SinkNode, { catalog }: Planned, { outputs }: Surroundings): SinkNode {
+function recorderOf(sink: SinkNode, { catalog }: Planned, { outputs }: Surroundings): Connector {
   const log = outputs.get(sink.name) ?? new OutputLog();
   outputs.set(sink.name, log);
   const { description, updating } = sink.connector;
@@ -142,7 +144,7 @@ function recorded(sink: SinkNode, { catalog }: Planned, { outputs }: Surrounding
     table?.columns.find((column) => column.kind === 'metadata' && column.key === key)?.name ?? key;
   const names = table && [...table.fields.map(({ name }) => name), ...sink.metadata.map(nameOfMetadata)];
   const fields = sink.input.output.map(({ name, type }, index): Field => ({ name: names?.[index] ?? name, type }));
-  return { ...sink, connector: { description, updating, write: log.writer(fields) } };
+  return { capabilities: sinkCapabilities(description, updating), write: log.writer(fields) };
 }
 
 /** `lack` completes "the pipeline ...". */

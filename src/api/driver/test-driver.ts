@@ -100,9 +100,9 @@ export class TestDriver {
     const { table: declared, log } = this.#openInput(table);
     if (!CHANGE_KINDS.includes(kind))
       throw scriptError(`\`kind\` is one of ${CHANGE_KINDS.join(', ')}, not ${show(kind)}`);
-    if (kind !== 'insert' && !declared.connector.updating) {
+    if (kind !== 'insert' && !declared.connector.capabilities.updating) {
       throw scriptError(
-        `${table} (${declared.connector.description}) only gives new rows, so it takes no ${kind}; declare it with upsert-kafka or a format of changes`,
+        `${table} (${declared.connector.capabilities.description}) only gives new rows, so it takes no ${kind}; declare it with upsert-kafka or a format of changes`,
       );
     }
     if (!Number.isInteger(partition) || log.partitions[partition] === undefined) {

@@ -1,4 +1,4 @@
-import type { Outlet } from '../../connectors/memory/outlet.js';
+import type { Outlet } from '../../connectors/outlet.js';
 import { objectsOf } from '../../formats/objects.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Job, JobOptions } from '../../runtime/job.js';

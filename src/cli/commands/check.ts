@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { Outlet } from '../../connectors/memory/outlet.js';
+import { Outlet } from '../../connectors/outlet.js';
 import type { Mode } from '../../plan/settings.js';
 import type { Report } from '../../inspect/check/check.js';
 import { FINDING_KINDS, type FindingKind } from '../../inspect/check/findings.js';

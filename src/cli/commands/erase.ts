@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { Outlet } from '../../connectors/memory/outlet.js';
+import { Outlet } from '../../connectors/outlet.js';
 import type { Erasure } from '../../inspect/erase/erasure.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, counted, ExitCode, writeLine } from '../terminal.js';

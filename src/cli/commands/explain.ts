@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { Outlet } from '../../connectors/memory/outlet.js';
+import { Outlet } from '../../connectors/outlet.js';
 import { explainPlan } from '../../plan/explain.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { type CommandContext, writeLine } from '../terminal.js';

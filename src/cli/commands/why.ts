@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { Outlet } from '../../connectors/memory/outlet.js';
+import { Outlet } from '../../connectors/outlet.js';
 import type { Mode } from '../../plan/settings.js';
 import { patiently } from '../../inspect/queries/queries.js';
 import { modeOf } from '../../deploy/start-job.js';

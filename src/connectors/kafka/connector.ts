@@ -1,14 +1,17 @@
 import { BIGINT, BYTES, type DataType, INT, STRING, timestampType } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
+import type { Capabilities } from '../capabilities.js';
 import {
   CHANGE_TIME,
   type Connector,
+  type ProbeRequest,
   type ReadRequest,
   type SinkWriter,
   type SourceReader,
   type TableDeclaration,
   type WriteRequest,
 } from '../connector.js';
+import { type ConnectorRecipe, recipeOf } from '../recipe.js';
 import { type KafkaTable, readKafkaTable } from './table.js';
 
 const INSTANT = timestampType(3, 'timestamp-ltz');
@@ -26,36 +29,77 @@ const METADATA = new Map<string, DataType>([
 /** A table in Kafka. The client is loaded when it is first read or written. */
 export class KafkaConnector implements Connector {
   readonly table: KafkaTable;
-  readonly description: string;
-  readonly bounded: boolean;
-  readonly replayable = true;
-  readonly output = 'permanent';
-  readonly updating: boolean;
-  readonly capturesChanges: boolean;
-  readonly metadata: ReadonlyMap<string, DataType>;
+  readonly capabilities: Capabilities;
+  readonly recipe: ConnectorRecipe | undefined;
 
   constructor(declaration: TableDeclaration, { upserts }: { upserts: boolean }) {
     this.table = readKafkaTable(declaration, upserts);
-    const { topics, value, stop } = this.table;
-    const named =
-      topics instanceof RegExp ? `topics matching ${topics.source.slice(4, -2)}` : `topic ${topics.join(', ')}`;
-    this.description = `${named} (${upserts ? 'upsert-kafka' : 'kafka'}, ${value.spec.name})`;
-    this.bounded = stop !== undefined;
-    const { changeMetadata } = value.format;
-    this.capturesChanges = changeMetadata !== undefined;
-    this.updating = upserts || this.capturesChanges;
-    this.metadata = new Map([...METADATA, ...(upserts ? [[CHANGE_TIME, INSTANT] as const] : (changeMetadata ?? []))]);
+    this.capabilities = capabilitiesOf(this.table);
+    const mayCallProgram = declaration.kafkaToken !== undefined && this.table.client.sasl?.mechanism === 'OAUTHBEARER';
+    this.recipe = mayCallProgram ? undefined : recipeOf(declaration);
   }
 
   async read(request: ReadRequest): Promise<SourceReader> {
     const { readWholeTable } = await import('./whole-reader.js');
-    return readWholeTable(this.table, request);
+    return readWholeTable(request.dryRun ? forDryRun(this.table) : this.table, request);
   }
 
   async write(request: WriteRequest): Promise<SinkWriter> {
     const { TopicWriter } = await import('./writer.js');
     return TopicWriter.open(this.table, request);
   }
+
+  async probe(request: ProbeRequest): Promise<void> {
+    const { table } = this;
+    const warn = (message: string): void => request.warn(message);
+    const written = request.role === 'sink' ? sinkTopicOf(table, request.metadata) : table.deadLetterTopic;
+    if (written !== undefined) {
+      const { Cluster } = await import('./client/cluster.js');
+      const cluster = await new Cluster(table.client, warn).connect();
+      const found = await cluster.topics([written]).finally(() => cluster.close());
+      if (found.length === 0)
+        warn(`the topic '${written}' of ${table.name} does not exist; create it, unless Kafka is set to do that`);
+    }
+    for (const { format, spec } of [table.key ?? [], table.value].flat()) await format.checkAccess?.(spec.settings);
+  }
+}
+
+function capabilitiesOf(table: KafkaTable): Capabilities {
+  const { topics, key, value, stop, upserts, fields } = table;
+  const named =
+    topics instanceof RegExp ? `topics matching ${topics.source.slice(4, -2)}` : `topic ${topics.join(', ')}`;
+  const { changeMetadata } = value.format;
+  const placedBy = table.isPlacedByKey
+    ? key && { spec: key.spec, fields: key.fields, indexes: key.indexes }
+    : undefined;
+  return {
+    description: `${named} (${upserts ? 'upsert-kafka' : 'kafka'}, ${value.spec.name})`,
+    bounded: stop !== undefined,
+    replayable: true,
+    updating: upserts || changeMetadata !== undefined,
+    capturesChanges: changeMetadata !== undefined,
+    output: 'permanent',
+    metadata: new Map([...METADATA, ...(upserts ? [[CHANGE_TIME, INSTANT] as const] : (changeMetadata ?? []))]),
+    fields,
+    identity:
+      topics instanceof RegExp
+        ? { place: `topics matching ${topics.source}`, topics: [] }
+        : { place: `topic ${topics.toSorted().join(', ')}`, topics },
+    splitNoun: 'partition',
+    log: { topics, placedBy },
+    deadLetters: { option: 'asof.dead-letter-topic', isSet: table.deadLetterTopic !== undefined },
+  };
+}
+
+function forDryRun(table: KafkaTable): KafkaTable {
+  // A group's offsets say how far a pipeline has come, and what it knows lies before them.
+  const isByGroup = table.start === undefined || table.start.mode === 'group-offsets';
+  return {
+    ...table,
+    deadLetterTopic: undefined,
+    start: isByGroup ? { mode: 'earliest-offset' } : table.start,
+    stop: table.stop ?? { mode: 'latest-offset' },
+  };
 }
 
 /** The topic of a table that is written to, given the metadata keys that its rows hold. */

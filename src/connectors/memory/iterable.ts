@@ -6,6 +6,7 @@ import type { Field } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
 import { type TimeZone, timeZoneNamed, UTC } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
+import type { Capabilities } from '../capabilities.js';
 import type { Connector, ReadRequest, SinkWriter, SourceEvent, SourceReader } from '../connector.js';
 import { BATCH_ROWS_MAX, PARTITION, withSourceOrder } from './columns.js';
 
@@ -32,13 +33,7 @@ function isKnownToEnd(rows: IterableTable['rows']): boolean {
 
 /** A table whose rows a program gives, as they are asked for. */
 export class IterableConnector implements Connector {
-  readonly description = 'iterable';
-  readonly bounded: boolean;
-  /** It is endless only for want of a word from the program. */
-  readonly isEndlessByDefault: boolean;
-  readonly replayable: boolean;
-  readonly updating = false;
-  readonly metadata = new Map<never, never>();
+  readonly capabilities: Capabilities;
   readonly #table: IterableTable;
   /** The readers that have yet to hand out all that was queued at their start. */
   readonly #behind = new Set<SourceReader>();
@@ -47,22 +42,28 @@ export class IterableConnector implements Connector {
   constructor(table: IterableTable) {
     const { rows } = table;
     this.#table = table;
-    this.bounded = table.bounded ?? isKnownToEnd(rows);
-    this.isEndlessByDefault = !this.bounded && table.bounded === undefined;
-    this.replayable = typeof rows === 'function' || (Symbol.iterator in rows && !('next' in rows));
+    const bounded = table.bounded ?? isKnownToEnd(rows);
+    this.capabilities = {
+      description: 'iterable',
+      bounded,
+      isEndlessByDefault: !bounded && table.bounded === undefined,
+      replayable: typeof rows === 'function' || (Symbol.iterator in rows && !('next' in rows)),
+      updating: false,
+      metadata: new Map(),
+    };
   }
 
-  get hasBacklog(): boolean {
+  hasBacklog(): boolean {
     return this.#behind.size > 0;
   }
 
   async read(request: ReadRequest): Promise<SourceReader> {
     const { name } = this.#table;
-    if (this.#wasRead && !this.replayable) {
+    if (this.#wasRead && !this.capabilities.replayable) {
       throw scriptError(`the iterable of ${name} was read already; to read it again, pass a function that makes one`);
     }
     this.#wasRead = true;
-    const table = { ...this.#table, bounded: this.bounded };
+    const table = { ...this.#table, bounded: this.capabilities.bounded };
     const reader = new IterableReader(table, request, () => this.#behind.delete(reader));
     this.#behind.add(reader);
     return reader;

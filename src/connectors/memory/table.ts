@@ -1,15 +1,19 @@
 import { type Batch, detachBatch, withColumns } from '../../types/batch.js';
+import type { Capabilities } from '../capabilities.js';
 import type { Connector, ReadRequest, SinkWriter, SourceEvent, SourceReader, WriteRequest } from '../connector.js';
 import { PARTITION, withSourceOrder } from './columns.js';
 import { MemoryPosition } from './position.js';
 
 /** A table that is bound to nothing. A run reads the rows that it held when the run began. */
 export class MemoryConnector implements Connector {
-  readonly description = 'memory';
-  readonly bounded = true;
-  readonly replayable = true;
-  readonly updating = false;
-  readonly metadata = new Map<never, never>();
+  readonly capabilities: Capabilities = {
+    description: 'memory',
+    bounded: true,
+    replayable: true,
+    updating: false,
+    metadata: new Map(),
+  };
+  readonly memory = this;
   readonly #batches: Batch[] = [];
 
   get isEmpty(): boolean {

@@ -13,6 +13,7 @@ import {
 } from '../../plan/kafka/application.js';
 import type { Exchange } from '../../plan/kafka/exchange.js';
 import type { TaskPlan } from '../../plan/kafka/repartition.js';
+import type { ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import type { SharedTasks } from '../../backends/provider.js';
 import { scriptError } from '../../types/errors.js';
@@ -86,7 +87,7 @@ export async function deploy(
 ): Promise<Deployment> {
   const read = tablesReadBy(plan);
   const written = plan.sinks.flatMap((sink) => {
-    const table = kafkaTableOf(sink);
+    const table = kafkaTableOf(sink, plan);
     return table === undefined ? [] : [{ table, topic: sinkTopicOf(table, sink.metadata) }];
   });
   for (const table of [...read, ...written.map(({ table }) => table)])
@@ -103,7 +104,7 @@ export async function deploy(
 
   const { claim, ...enrolled } = await enrol({ cluster, application, plan, sources }, warn);
   const { taskCount } = enrolled;
-  const watchOf = (table: KafkaTable): TopicWatch => sources.get(table) as TopicWatch;
+  const watchOf = (scan: ScanNode): TopicWatch => sources.get(kafkaTableOf(scan, plan) as KafkaTable) as TopicWatch;
   const routes = new Map<Exchange, ExchangeRoute>();
   for (const { node, now } of claim.steps) {
     const exchange = exchangeOf(node);
@@ -118,8 +119,8 @@ export async function deploy(
   return { ...enrolled, application, written: plan, claim, routes, sources, sinks, deadLetters };
 }
 
-function tablesReadBy({ sinks }: Plan): Set<KafkaTable> {
-  return new Set(scansUnder(sinks.map(({ input }) => input)).flatMap((scan) => kafkaTableOf(scan) ?? []));
+function tablesReadBy(plan: Plan): Set<KafkaTable> {
+  return new Set(scansUnder(plan.sinks.map(({ input }) => input)).flatMap((scan) => kafkaTableOf(scan, plan) ?? []));
 }
 
 async function watchSources(cluster: Cluster, plan: Plan, warn: (message: string) => void): Promise<Script['sources']> {
@@ -176,9 +177,10 @@ async function enrol(
 }
 
 /** The most partitions of any topic that the tasks share. */
-function widthOf({ sinks, whole }: TaskPlan, { sources }: Script): number {
+function widthOf(plan: TaskPlan, { sources }: Script): number {
+  const { sinks, whole } = plan;
   const shared = scansUnder(sinks.map(({ input }) => input)).filter((scan) => !whole.has(scan));
-  return Math.max(1, ...shared.flatMap((scan) => kafkaTableOf(scan) ?? []).map(partitionCountIn(sources)));
+  return Math.max(1, ...shared.map(partitionCountIn(sources, plan)));
 }
 
 async function checkSameCluster(cluster: Cluster, lead: KafkaTable, table: KafkaTable): Promise<void> {

@@ -1,9 +1,8 @@
 import { partitionsOf } from '../../connectors/kafka/client/cluster.js';
 import { partitionName } from '../../connectors/kafka/client/config.js';
 import { partitionOfKey } from '../../connectors/kafka/records/murmur2.js';
-import type { KafkaTable } from '../../connectors/kafka/table.js';
 import type { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import { kafkaTableOf } from '../../plan/kafka/application.js';
+import type { ScanNode } from '../../plan/nodes.js';
 import { Exchange } from '../../plan/kafka/exchange.js';
 import { sourcesOf } from '../../plan/tree.js';
 import { encodeKeys } from '../../state/rows/column-keys.js';
@@ -36,16 +35,16 @@ export class ExchangeRoute {
   #seen: readonly TopicWatch['topics'][] = [];
   #behind: string[][] = [];
 
-  constructor(exchange: Exchange, topic: string, taskCount: number, watchOf: (table: KafkaTable) => TopicWatch) {
+  constructor(exchange: Exchange, topic: string, taskCount: number, watchOf: (scan: ScanNode) => TopicWatch) {
     this.exchange = exchange;
     this.topic = topic;
     this.taskCount = taskCount;
     this.format = new ExchangeFormat(exchange, topic);
     const collect = ({ sink }: Exchange, direct: boolean): void => {
       for (const scan of sourcesOf(sink.input)) {
-        const table = kafkaTableOf(scan);
         if (scan.connector instanceof Exchange) collect(scan.connector, false);
-        else if (table !== undefined && table.stop === undefined) this.sources.push({ watch: watchOf(table), direct });
+        else if (scan.connector.log !== undefined && !scan.connector.bounded)
+          this.sources.push({ watch: watchOf(scan), direct });
       }
     };
     collect(exchange, true);

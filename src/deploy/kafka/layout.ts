@@ -16,11 +16,11 @@ const TASK_COUNT = 'tasks';
 export const IN_PLACE = 'joined in place';
 
 /** These words are stored. */
-export function describePlacement(placement: Placement, sources: Placed['sources']): string {
+export function describePlacement(placement: Placement, { plan, sources }: Placed): string {
   if (placement.kind === 'whole') return 'read whole by every task';
   const types = placement.keys.map(({ type }) => formatType(type)).join(', ');
   if (placement.kind === 'repartitioned') return `repartitioned by (${types})`;
-  const table = kafkaTableOf(placement.scan);
+  const table = kafkaTableOf(placement.scan, plan);
   return `${IN_PLACE} among ${table && sources.get(table)?.topics.at(0)?.leaders.length} partitions, by (${types})`;
 }
 
@@ -38,7 +38,7 @@ export async function storedTaskCount(storage: Storage): Promise<number | undefi
 function layoutOf({ plan, sources }: Placed): string[] {
   const tables = [...plan.placements].flatMap(([node, placement]) =>
     node.kind === 'dimension' && !plan.volatile.has(node)
-      ? `${node.store} ${describePlacement(placement, sources)}`
+      ? `${node.store} ${describePlacement(placement, { plan, sources })}`
       : [],
   );
   return [...tables, ...plan.exchanges.map(({ name, description }) => `${name} ${description}`)].sort();

@@ -179,7 +179,7 @@ export class Member {
   #partitions(): TopicPartition[] {
     const { plan, sources, routes, changelog } = this.#deployment;
     const tables = scansUnder(plan.sinks.map(({ input }) => input)).flatMap((scan) =>
-      plan.whole.has(scan) ? [] : (kafkaTableOf(scan) ?? []),
+      plan.whole.has(scan) ? [] : (kafkaTableOf(scan, plan) ?? []),
     );
     const topics = new Map(
       tables.flatMap((table) => sources.get(table)?.topics ?? []).map((topic) => [topic.name, topic]),

@@ -144,7 +144,7 @@ export class PartitionTask {
       this.#exchangeReaders.push(reader);
       return Promise.resolve(reader);
     }
-    const table = node.kind === 'scan' ? kafkaTableOf(node) : undefined;
+    const table = node.kind === 'scan' ? kafkaTableOf(node, deployment.plan) : undefined;
     if (node.kind === 'scan' && table !== undefined) return this.#readTopics(node, table, request);
     // Rows from files that flow on with those of topics enter through the first task.
     return this.number === 0 || deployment.plan.whole.has(node) ? undefined : Promise.resolve(NOTHING);
@@ -191,9 +191,9 @@ export class PartitionTask {
       this.#exchangeWriters.set(sink, writer);
       return writingBy((batch) => writer.write(batch));
     }
-    const table = kafkaTableOf(sink);
+    const table = kafkaTableOf(sink, deployment.plan);
     if (table === undefined) {
-      const writer = await this.#surroundings.foreignWriters.of(sink, request);
+      const writer = await this.#surroundings.foreignWriters.of(sink, deployment.plan, request);
       return {
         ...writingBy((batch) => writer.write(batch)),
         flush: () => writer.flush(),

@@ -29,11 +29,11 @@ export function spreadsOf(deployment: Placed): Spreads {
 export function spreadOf(
   placement: Placement,
   keys: readonly Expr[] | undefined,
-  { sources }: Placed,
+  { plan, sources }: Placed,
 ): Spread | undefined {
   if (placement.kind === 'whole') return placement;
   if (placement.kind === 'repartitioned') return { kind: 'hashed', types: placement.keys.map(({ type }) => type) };
-  const table = kafkaTableOf(placement.scan);
+  const table = kafkaTableOf(placement.scan, plan);
   const topicPartitions = table && sources.get(table)?.topics[0].leaders.length;
   if (keys === undefined || table?.key === undefined || topicPartitions === undefined) return undefined;
   // A key that is stored without its padding does not tell the bytes of its record's key.

@@ -1,4 +1,4 @@
-import type { Connector } from '../../connectors/connector.js';
+import type { ConnectorRef } from '../../plan/connectors.js';
 import { applicationOf, requireName, scansUnder } from '../../plan/kafka/application.js';
 import type { PlanNode, ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
@@ -31,22 +31,22 @@ export async function checkPlan(plan: Plan, mode: Mode, state?: string): Promise
   const connections = (
     await Promise.all([
       ...scans.map((scan) => checkSource(scan, profiling)),
-      ...plan.sinks.filter(({ isPrinted }) => !isPrinted).map((sink) => checkSink(sink, warn)),
+      ...plan.sinks.filter(({ isPrinted }) => !isPrinted).map((sink) => checkSink(sink, plan, warn)),
       checkBackend(plan),
     ])
   ).flat();
   // A source that cannot be reached would fail here once more.
   if (connections.every(({ error }) => error === null))
     connections.push(...(await Promise.all(checkStoredState(plan, state, warn))));
-  const failed = new Set(scans.filter((_, at) => connections[at].error !== null).map(({ connector }) => connector));
-  const spentPipes = new Set<Connector>();
+  const failed = new Set(scans.filter((_, at) => connections[at].error !== null).map(({ connector }) => connector.id));
+  const spentPipes = new Set<ConnectorRef['id']>();
   /** Whether the rows of a node can be read. A pipe then counts as read. */
   const claim = (node: PlanNode): boolean => {
     const under = scansUnder([node]);
-    const spent = under.find(({ connector }) => spentPipes.has(connector));
+    const spent = under.find(({ connector }) => spentPipes.has(connector.id));
     if (spent) warn(`${spent.table} can be read only once, so only its first use is profiled; check it from a file`);
-    if (spent || under.some(({ connector }) => failed.has(connector))) return false;
-    for (const { connector } of under) if (!connector.replayable) spentPipes.add(connector);
+    if (spent || under.some(({ connector }) => failed.has(connector.id))) return false;
+    for (const { connector } of under) if (!connector.replayable) spentPipes.add(connector.id);
     return true;
   };
 

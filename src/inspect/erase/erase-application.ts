@@ -100,7 +100,7 @@ async function placedSourcesOf(
 ): Promise<Map<KafkaTable, TopicWatch>> {
   const sources = new Map<KafkaTable, TopicWatch>();
   for (const node of allNodes(plan.sinks.map(({ input }) => input))) {
-    const table = node.kind === 'scan' ? kafkaTableOf(node) : undefined;
+    const table = node.kind === 'scan' ? kafkaTableOf(node, plan) : undefined;
     if (!table?.isPlacedByKey) continue;
     sources.set(table, await TopicWatch.ofSource(cluster, table, (message) => options.warn(message)));
   }

@@ -5,6 +5,7 @@ import { definitionNamed, type Definitions, type View } from '../catalog/definit
 import { bindScalarCall, type UserFunctions } from '../catalog/functions.js';
 import { hintedOptions } from '../catalog/hints.js';
 import { ColumnMaker } from '../columns.js';
+import { PlanConnectors } from '../connectors.js';
 import { matching, namesOf, refuseRepeats } from '../names.js';
 import type { Settings } from '../settings.js';
 import { publishedAs } from './aggregate.js';
@@ -37,6 +38,7 @@ export function createBinder(definitions: Definitions, settings: Settings, funct
     warnings: new Set(),
     conditions: new Set(),
     tables: new Map(),
+    connectors: new PlanConnectors(),
     processors: [],
     call(call, bind) {
       const own = functions.get(call.name.text.toUpperCase());
@@ -63,6 +65,7 @@ class ScriptBinder implements Binder {
   readonly conditions: Binder['conditions'];
   readonly tables: Binder['tables'];
   readonly processors: Binder['processors'];
+  readonly connectors: Binder['connectors'];
   readonly call: Binder['call'];
   readonly functions: Binder['functions'];
   readonly definitions: Definitions;
@@ -71,6 +74,7 @@ class ScriptBinder implements Binder {
   constructor(place: Place) {
     ({ settings: this.settings, columns: this.columns, warnings: this.warnings, tables: this.tables } = place.planning);
     this.call = (call, bind) => place.planning.call(call, bind);
+    this.connectors = place.planning.connectors;
     this.conditions = place.planning.conditions;
     this.functions = place.planning.functions;
     this.processors = place.planning.processors;

@@ -1,4 +1,3 @@
-import type { Connector } from '../../connectors/connector.js';
 import { columnExpr, type Expr } from '../../expr/expression.js';
 import type { PlanColumn, PlanNode } from '../../operators/node.js';
 import type { Program } from '../../operators/process/program.js';
@@ -7,6 +6,7 @@ import type { Call, CommonTable, Expression, Name, Query, Relation } from '../..
 import { type AsofError, type Span, scriptError } from '../../types/errors.js';
 import type { Definitions, Table } from '../catalog/definitions.js';
 import { type ColumnMaker, columnWithId, eventTimeOf, isProcessingTime } from '../columns.js';
+import type { ConnectorRef, PlanConnectors } from '../connectors.js';
 import { counted, refuseRepeats } from '../names.js';
 import type { Settings } from '../settings.js';
 import type { Scope } from './scope.js';
@@ -21,7 +21,8 @@ export interface Planning {
   /** Each `WHERE` and `ON` that has been bound. */
   readonly conditions: Set<Expression>;
   /** The table behind each scan. */
-  readonly tables: Map<Connector, Table>;
+  readonly tables: Map<ConnectorRef, Table>;
+  readonly connectors: PlanConnectors;
   /** The code of each processor that has been bound. */
   readonly processors: Program[];
   /** Binds or refuses a call that is not of a built-in scalar function; leaves the others. */

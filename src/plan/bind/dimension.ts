@@ -1,4 +1,3 @@
-import { IterableConnector } from '../../connectors/memory/iterable.js';
 import { columnExpr, type Expr, replaceColumns } from '../../expr/expression.js';
 import type { PlanColumn, PlanNode } from '../../operators/node.js';
 import { passed, project } from '../../operators/project/node.js';
@@ -128,9 +127,7 @@ function dimensionOf(lookup: Lookup, binder: Binder): DimensionNode {
 
 /** A pause in an endless dimension lets events go, so a slow query must not be taken for one. */
 function checkEndsKnown(sources: readonly ScanNode[], join: Join): void {
-  const unsure = sources.find(
-    ({ connector }) => connector instanceof IterableConnector && connector.isEndlessByDefault,
-  );
+  const unsure = sources.find(({ connector }) => connector.isEndlessByDefault);
   if (unsure === undefined) return;
   throw scriptError(
     `the join must know whether the rows of ${unsure.table} come to an end; give it \`bounded: true\` if they do, as those of a database query, or \`bounded: false\` for a live feed`,

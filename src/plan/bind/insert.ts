@@ -52,7 +52,7 @@ export function bindInsert(insert: Insert, table: Table, binder: Binder): PlanNo
           ? literal(fixed.get(column.name) ?? null, column.type)
           : assigned(values[index], column, table, spanOf(index));
       return column.kind === 'metadata'
-        ? castTo(value, table.connector.metadata.get(column.key) ?? column.type)
+        ? castTo(value, table.connector.capabilities.metadata.get(column.key) ?? column.type)
         : value;
     });
   };

@@ -14,8 +14,8 @@ import { unionOf } from './union.js';
 const COMPUTED_SIZE_MAX = 10_000;
 
 export function bindTable(table: Table, binder: Binder): Bound {
-  binder.tables.set(table.connector, table);
   const scan = scanOf(table, binder);
+  binder.tables.set(scan.connector, table);
   const inserted = table.inserts.map(({ statement, definitions }) =>
     bindInsert(statement, table, binder.at(definitions)),
   );
@@ -34,7 +34,8 @@ function metadataKeysOf(table: Table): string[] {
 }
 
 function scanOf(table: Table, binder: Binder): ScanNode {
-  const { name, connector, fields, eventTime } = table;
+  const { name, fields, eventTime } = table;
+  const connector = binder.connectors.refOf(table.connector);
   const metadata = metadataKeysOf(table);
   const output = [
     ...fields.map((field) => binder.columns.make(field.name, field.type)),

@@ -44,7 +44,8 @@ function updatesOnlyIfDurable(node: PlanNode): boolean {
 
 /** The rows that are inserted into a table, in the form that its connector takes. */
 export function rowsForTable(node: PlanNode, table: Table, planning: Planning, span: Span | undefined): PlanNode {
-  const { connector, primaryKey, name } = table;
+  const { primaryKey, name } = table;
+  const connector = table.connector.capabilities;
   if (!isUpdating(node)) return node;
   if (!connector.updating) {
     if (isBounded(node)) return finalRows(node, planning, name, span);

@@ -1,5 +1,4 @@
 import type { Connector } from '../../connectors/connector.js';
-import { MemoryConnector } from '../../connectors/memory/table.js';
 import type { Field } from '../../types/data-type.js';
 import { Options } from '../../types/options.js';
 import { refuseRepeats } from '../names.js';
@@ -22,7 +21,8 @@ export function registeredTable({ name, fields, connector, options = {}, ...timi
   const history = readHistory(own);
   own.refuseUnknown();
   const columns = fields.map(({ name, type, notNull = false }) => ({ kind: 'physical', name, type, notNull }) as const);
-  const append: Table['append'] = connector instanceof MemoryConnector ? (batch) => connector.append(batch) : undefined;
+  const { memory } = connector;
+  const append: Table['append'] = memory && ((batch) => memory.append(batch));
   return timed(
     { kind: 'table', name, columns, fields, connector, primaryKey: [], history, append, inserts: [] },
     timing,

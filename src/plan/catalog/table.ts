@@ -26,7 +26,7 @@ export function declareTable(statement: CreateTable, context: TableContext): Tab
   refuseRepeats(columns.map((column) => column.name));
   refuseRepeats(options.map(({ name, nameSpan }) => ({ text: name, span: nameSpan })));
   const table = tableOf(statement, context, () => true);
-  const { metadata } = table.connector;
+  const { metadata } = table.connector.capabilities;
   const unknown = columns.filter((column) => column.kind === 'metadata').find(({ key }) => !metadata.has(key.text));
   if (unknown === undefined) return table;
   // A file that stands in for a topic, or a table in memory, holds such columns like any other.

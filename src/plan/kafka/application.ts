@@ -1,10 +1,9 @@
-import { FileConnector } from '../../connectors/filesystem/connector.js';
 import { KafkaConnector } from '../../connectors/kafka/connector.js';
 import { type KafkaTable, TOPIC_NAME } from '../../connectors/kafka/table.js';
 import type { PlanNode } from '../../operators/node.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { scriptError } from '../../types/errors.js';
-import type { ScanNode } from '../nodes.js';
+import type { ScanNode, SinkNode } from '../nodes.js';
 import type { Plan } from '../plan.js';
 import { allNodes, sourcesOf } from '../tree.js';
 
@@ -23,7 +22,8 @@ export interface Application {
 /** Leaves room in a topic's name for what follows the id. */
 const ID_CHARS_MAX = 150;
 
-export function kafkaTableOf({ connector }: { readonly connector: object }): KafkaTable | undefined {
+export function kafkaTableOf(node: ScanNode | SinkNode, plan: Plan): KafkaTable | undefined {
+  const connector = plan.connectors.get(node.connector.id);
   return connector instanceof KafkaConnector ? connector.table : undefined;
 }
 
@@ -37,14 +37,14 @@ export function dimensionsUnder(roots: readonly PlanNode[]): DimensionNode[] {
 
 /** Whether none of its rows come from Kafka, so that each task can read them for itself. */
 export function isLocal({ input }: DimensionNode): boolean {
-  return scansUnder([input]).every((scan) => kafkaTableOf(scan) === undefined);
+  return scansUnder([input]).every((scan) => scan.connector.log === undefined);
 }
 
 /** Why the plan cannot be spread over processes although it runs from Kafka to Kafka, if that is so. */
 export function obstacleOf(plan: Plan): string | undefined {
   const roots = plan.sinks.map(({ input }) => input);
-  const file = plan.sinks.find(({ connector }) => connector instanceof FileConnector);
-  if (file !== undefined) return `it writes ${file.name} to files`;
+  const single = plan.sinks.find(({ connector }) => connector.hasOneWriter);
+  if (single !== undefined) return `it writes ${single.name} to ${single.connector.description}`;
   const local = new Set(
     scansUnder(
       dimensionsUnder(roots)
@@ -54,20 +54,20 @@ export function obstacleOf(plan: Plan): string | undefined {
   );
   const foreign = scansUnder(roots).find(
     (scan) =>
-      kafkaTableOf(scan) === undefined && !(scan.connector.replayable && (scan.connector.bounded || local.has(scan))),
+      scan.connector.log === undefined && !(scan.connector.replayable && (scan.connector.bounded || local.has(scan))),
   );
   return foreign && `it follows ${foreign.table} (${foreign.connector.description})`;
 }
 
 /** Whether the plan follows a topic and writes to one. Anything else is a run of one process, outside any group. */
 export function flowsThroughKafka(plan: Pick<Plan, 'sinks'>): boolean {
-  return leadOf(plan) !== undefined && plan.sinks.some((sink) => kafkaTableOf(sink) !== undefined);
+  return leadOf(plan) !== undefined && plan.sinks.some((sink) => sink.connector.log !== undefined);
 }
 
 /** The first endless topic of events. A run whose events come to an end does too, whatever its dimensions do. */
-function leadOf({ sinks }: Pick<Plan, 'sinks'>): KafkaTable | undefined {
-  const tables = sinks.flatMap(({ input }) => sourcesOf(input)).map(kafkaTableOf);
-  return tables.find((table) => table !== undefined && table.stop === undefined);
+function leadOf({ sinks }: Pick<Plan, 'sinks'>): ScanNode | undefined {
+  const scans = sinks.flatMap(({ input }) => sourcesOf(input));
+  return scans.find(({ connector }) => connector.log !== undefined && !connector.bounded);
 }
 
 export function applicationOf(plan: Plan): Application | undefined {
@@ -94,9 +94,10 @@ export function requireName({ id, isNameDerived }: Application): void {
 }
 
 function identityOf(plan: Plan): Application | undefined {
-  const lead = leadOf(plan);
+  const leadScan = leadOf(plan);
+  const lead = leadScan && kafkaTableOf(leadScan, plan);
   if (lead === undefined || !flowsThroughKafka(plan)) return undefined;
-  const sinks = plan.sinks.flatMap((sink) => kafkaTableOf(sink) ?? []);
+  const sinks = plan.sinks.flatMap((sink) => kafkaTableOf(sink, plan) ?? []);
   const given = plan.settings.pipelineName ?? lead.groupId;
   const topicsOf = ({ topics, name }: KafkaTable): string => (topics instanceof RegExp ? name : topics.join('-'));
   const name = given ?? `asof-${topicsOf(lead)}-to-${sinks.map(topicsOf).sort().join('-')}`;

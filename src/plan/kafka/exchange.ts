@@ -1,17 +1,19 @@
-import type { Connector } from '../../connectors/connector.js';
 import type { Expr } from '../../expr/expression.js';
 import { unmarked } from '../../expr/key-marks.js';
 import { formatExpression } from '../../expr/print.js';
 import type { PlanNode } from '../../operators/node.js';
 import type { DataType } from '../../types/data-type.js';
-import { assert } from '../../types/errors.js';
+import type { ConnectorRef } from '../connectors.js';
 import type { ScanNode, SinkNode } from '../nodes.js';
 
 /**
  * A cut in a plan: the rows of `input` go through a repartition topic to the task of their key. It is the connector of
  * a sink above the cut and of a scan below it, and the application's runtime reads and writes it.
  */
-export class Exchange implements Connector {
+export class Exchange implements ConnectorRef {
+  /** It has no entry in `Plan.connectors`. */
+  readonly id = -1;
+  readonly isPortable = true;
   /** Unique in the plan, and part of the topic's name. */
   readonly name: string;
   /** With none, all rows go to the first task. */
@@ -42,13 +44,5 @@ export class Exchange implements Connector {
     };
     this.description =
       keys.length > 0 ? `by ${keys.map((key) => formatExpression(unmarked(key))).join(', ')}` : 'to one task';
-  }
-
-  read(): never {
-    assert(false, 'a repartition topic is read outside an application');
-  }
-
-  write(): never {
-    assert(false, 'a repartition topic is written outside an application');
   }
 }

@@ -1,4 +1,3 @@
-import type { KafkaTable } from '../../connectors/kafka/table.js';
 import { columnExpr, type Expr, sameExpression } from '../../expr/expression.js';
 import { hasMark, NULL_SAFE, UNPADDED, unmarked, unpadded } from '../../expr/key-marks.js';
 import type { PlanNode } from '../../operators/node.js';
@@ -8,7 +7,7 @@ import type { ScanNode } from '../nodes.js';
 import { needsOf } from '../operators.js';
 import type { Plan } from '../plan.js';
 import { allNodes, mapInputs, sourcesOf } from '../tree.js';
-import { dimensionsUnder, isLocal, kafkaTableOf } from './application.js';
+import { dimensionsUnder, isLocal } from './application.js';
 import { Exchange } from './exchange.js';
 
 /** How the keys of a stateful node are spread over the tasks. */
@@ -46,7 +45,7 @@ interface Placed {
 /** Cuts the plan wherever rows must move to the task of their key. `inPlaceStores` were joined in place so far. */
 export function repartition(
   plan: Plan,
-  partitionCountOf: (table: KafkaTable) => number,
+  partitionCountOf: (scan: ScanNode) => number,
   inPlaceStores: readonly string[] = [],
 ): TaskPlan {
   const roots = plan.sinks.map(({ input }) => input);
@@ -80,7 +79,7 @@ class Cutter {
   readonly trusted = new Set<ScanNode>();
   readonly #joins: readonly TemporalJoinNode[];
   readonly #whole: ReadonlySet<PlanNode | DimensionNode>;
-  readonly #partitionCountOf: (table: KafkaTable) => number;
+  readonly #partitionCountOf: (scan: ScanNode) => number;
   readonly #inPlaceStores: readonly string[];
   readonly #dimensions = new Map<DimensionNode, { readonly dimension: DimensionNode; readonly spread: Spread }>();
   /** So that a node with several readers stays one. */
@@ -91,7 +90,7 @@ class Cutter {
   constructor(
     roots: readonly PlanNode[],
     whole: ReadonlySet<PlanNode | DimensionNode>,
-    partitionCountOf: (table: KafkaTable) => number,
+    partitionCountOf: (scan: ScanNode) => number,
     inPlaceStores: readonly string[],
   ) {
     this.#inPlaceStores = inPlaceStores;
@@ -167,14 +166,15 @@ class Cutter {
   /** Whether equal keys are certain to be in partitions of the same number: same bytes, same hash, same count. */
   #areAlike(a: Spread | undefined, aKeys: readonly Expr[], b: Spread | undefined, bKeys: readonly Expr[]): boolean {
     const shapeOf = (spread: Spread | undefined, keys: readonly Expr[]): string | undefined => {
-      const table = spread?.kind === 'declared' ? kafkaTableOf(spread.scan) : undefined;
-      const positions = spread?.keys.map((own) => keys.findIndex((key) => sameExpression(unmarked(key), own))) ?? [];
-      if (table?.key === undefined || positions.length !== keys.length || positions.includes(-1)) return undefined;
+      if (spread?.kind !== 'declared') return undefined;
+      const placedBy = spread.scan.connector.log?.placedBy;
+      const positions = spread.keys.map((own) => keys.findIndex((key) => sameExpression(unmarked(key), own)));
+      if (placedBy === undefined || positions.length !== keys.length || positions.includes(-1)) return undefined;
       // A producer deals out NULL keys as it likes.
       if (keys.some((key) => hasMark(key, NULL_SAFE))) return undefined;
-      const { spec, fields } = table.key;
+      const { spec, fields } = placedBy;
       const columns = fields.map(({ name, type }) => [spec.name === 'json' ? name : '', formatType(type)]);
-      return JSON.stringify([spec, columns, positions, this.#partitionCountOf(table)]);
+      return JSON.stringify([spec, columns, positions, this.#partitionCountOf(spread.scan)]);
     };
     const shape = shapeOf(a, aKeys);
     return shape !== undefined && shape === shapeOf(b, bKeys);
@@ -209,8 +209,7 @@ class Cutter {
 }
 
 function declaredSpread(scan: ScanNode): Spread | undefined {
-  const table = kafkaTableOf(scan);
-  const positions = table?.isPlacedByKey ? table.key?.indexes.map((index) => scan.wanted.indexOf(index)) : undefined;
+  const positions = scan.connector.log?.placedBy?.indexes.map((index) => scan.wanted.indexOf(index));
   if (positions === undefined || positions.includes(-1)) return undefined;
   return { kind: 'declared', scan, keys: positions.map((position) => columnExpr(scan.output[position])) };
 }

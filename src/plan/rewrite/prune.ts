@@ -1,4 +1,3 @@
-import type { Connector } from '../../connectors/connector.js';
 import { columnExpr, columnIdsOf, type Expr } from '../../expr/expression.js';
 import { joinReadsOf } from '../../operators/join/node.js';
 import type { PlanColumn, PlanNode } from '../../operators/node.js';
@@ -7,6 +6,7 @@ import { computedOf, passed, project } from '../../operators/project/node.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { assert } from '../../types/errors.js';
 import type { Planning } from '../bind/binder.js';
+import type { ConnectorRef } from '../connectors.js';
 import type { ScanNode, SinkNode } from '../nodes.js';
 import { definitionOf } from '../operators.js';
 import { type ByKind, dispatch, type NodeOf } from '../tree.js';
@@ -42,8 +42,8 @@ class SharedNeeds {
   readonly planning: Planning;
   readonly kept: KeptColumns;
   readonly #stores = new Set<string>();
-  readonly #indexes = new Map<Connector | DimensionNode, Set<number>>();
-  readonly #metadata = new Map<Connector, Map<string, PlanColumn>>();
+  readonly #indexes = new Map<ConnectorRef | DimensionNode, Set<number>>();
+  readonly #metadata = new Map<ConnectorRef, Map<string, PlanColumn>>();
   readonly #dimensions = new Map<DimensionNode, DimensionNode>();
 
   constructor(planning: Planning, kept: KeptColumns) {
@@ -63,7 +63,7 @@ class SharedNeeds {
   }
 
   /** Adds to the columns that are asked of `owner`, and gives them all, ascending. */
-  indexes(owner: Connector | DimensionNode, asked: readonly number[]): number[] {
+  indexes(owner: ConnectorRef | DimensionNode, asked: readonly number[]): number[] {
     const all = this.#indexes.get(owner) ?? new Set();
     this.#indexes.set(owner, all);
     for (const index of asked) {
@@ -73,7 +73,7 @@ class SharedNeeds {
     return [...all].sort((a, b) => a - b);
   }
 
-  metadata(connector: Connector, asked: readonly (readonly [string, PlanColumn])[]): [string, PlanColumn][] {
+  metadata(connector: ConnectorRef, asked: readonly (readonly [string, PlanColumn])[]): [string, PlanColumn][] {
     const all = this.#metadata.get(connector) ?? new Map<string, PlanColumn>();
     this.#metadata.set(connector, all);
     for (const [key, column] of asked) {

@@ -1,10 +1,7 @@
-import { FileConnector } from '../../connectors/filesystem/connector.js';
 import type { NamedColumn } from '../../operators/layout.js';
 import type { PlanNode } from '../../operators/node.js';
 import { columnLabelsOf } from '../../operators/refit.js';
 import { resultColumnsOf } from '../../operators/temporal-join/matcher.js';
-import { kafkaTableOf } from '../../plan/kafka/application.js';
-import type { ScanNode } from '../../plan/nodes.js';
 import { type Batch, withColumns } from '../../types/batch.js';
 import { columnOf } from '../../types/column.js';
 import { type Field, sameType } from '../../types/data-type.js';
@@ -58,13 +55,9 @@ function fieldsBehind(node: PlanNode): Map<string, Field> {
     wholeFlowInto(node).flatMap((each): (readonly [string, Field])[] => {
       if (each.kind === 'temporal-join') return [...fieldsBehind(each.dimension.input)];
       if (each.kind !== 'scan') return [];
-      return declaredBy(each).map((field) => [`${sourceIdOf(each)}.${field.name}`, field] as const);
+      return (each.connector.fields ?? []).map((field) => [`${sourceIdOf(each)}.${field.name}`, field] as const);
     }),
   );
-}
-
-function declaredBy(scan: ScanNode): readonly Field[] {
-  return (scan.connector instanceof FileConnector ? scan.connector.table : kafkaTableOf(scan))?.fields ?? [];
 }
 
 /** For each wanted column, where the stored rows have it. Undefined if they lack it, and NULL would be a guess. */

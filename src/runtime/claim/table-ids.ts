@@ -1,5 +1,5 @@
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
-import { dimensionsUnder, kafkaTableOf, scansUnder } from '../../plan/kafka/application.js';
+import { dimensionsUnder, scansUnder } from '../../plan/kafka/application.js';
 import type { ScanNode, SinkNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import { mapPlan } from '../../plan/rewrite/map-plan.js';
@@ -53,13 +53,8 @@ class Ids {
   }
 }
 
-/** Only files and topics have a place of their own. */
-function placed(name: string, node: ScanNode | SinkNode): Table[] {
-  if (node.connector.output === undefined) return [];
-  const topics = kafkaTableOf(node)?.topics;
-  if (topics === undefined) return [{ name, place: node.connector.description }];
-  if (topics instanceof RegExp) return [{ name, place: `topics matching ${topics.source}`, topics: [] }];
-  return [{ name, place: `topic ${topics.toSorted().join(', ')}`, topics }];
+function placed(name: string, { connector }: ScanNode | SinkNode): Table[] {
+  return connector.identity === undefined ? [] : [{ name, ...connector.identity }];
 }
 
 /** The plan with each table under the id that its state has, which it is known by whatever the script calls it now. */

@@ -53,7 +53,7 @@ describeKafka('an edited application', () => {
     };
     for (const [edit, message] of [
       [other, new RegExp(`no step claims the state of\\s+the sink enriched \\(topic ${app.out}\\)[^]*another job's`)],
-      [withFile, /is a Kafka application, and this script would run in one process, as it writes copy to files/],
+      [withFile, /is a Kafka application, and this script would run in one process, as it writes copy to /],
       [ofSameGroup, /has offsets from asof/],
       [
         { view: VIEW('', ', COUNT(*) OVER (PARTITION BY c.user_id ORDER BY c.ts) AS n'), sinks: [counting] },

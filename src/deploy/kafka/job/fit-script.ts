@@ -8,6 +8,7 @@ import type { DimensionNode } from '../../../operators/temporal-join/node.js';
 import { type Application, kafkaTableOf } from '../../../plan/kafka/application.js';
 import { scansBehind } from '../../../plan/kafka/lineage.js';
 import { repartition, type TaskPlan } from '../../../plan/kafka/repartition.js';
+import type { ScanNode } from '../../../plan/nodes.js';
 import type { Plan } from '../../../plan/plan.js';
 import { AsofError } from '../../../types/errors.js';
 import { openBookmarks, positionsMapOf } from '../../../runtime/bookmarks.js';
@@ -44,8 +45,11 @@ export interface Script {
 
 const ANEW = "give this script a 'pipeline.name' and a group of its own, or start afresh with `asof reset`";
 
-export function partitionCountIn(sources: Script['sources']): (table: KafkaTable) => number {
-  return (table) => Math.max(1, ...(sources.get(table)?.topics ?? []).map(({ leaders }) => leaders.length));
+export function partitionCountIn(sources: Script['sources'], plan: Plan): (scan: ScanNode) => number {
+  return (scan) => {
+    const table = kafkaTableOf(scan, plan);
+    return Math.max(1, ...((table && sources.get(table)?.topics) ?? []).map(({ leaders }) => leaders.length));
+  };
 }
 
 /** The plan of a task, and the state that its steps take up. It refuses nothing. */
@@ -57,13 +61,13 @@ export function claimTaskState(
   const { plan: identified, tables } = withTableIds(written, stored);
   const inPlace = stored?.states.filter(({ signature }) => signature?.placement?.[0].startsWith(IN_PLACE)) ?? [];
   const inPlaceStores = inPlace.flatMap(({ role, serves }) => (role === 'dimension' ? idIn(serves[0]) : []));
-  const plan = repartition(identified, partitionCountIn(sources), inPlaceStores);
+  const plan = repartition(identified, partitionCountIn(sources, written), inPlaceStores);
   const options: ClaimOptions = {
     ...more,
     tables,
     placing: {
       isVolatile: (node) => node.kind !== 'sink' && plan.volatile.has(node),
-      placementOf: (node) => describePlacement(plan.placements.get(node) ?? { kind: 'whole' }, sources),
+      placementOf: (node) => describePlacement(plan.placements.get(node) ?? { kind: 'whole' }, { plan, sources }),
     },
   };
   return { plan, claim: claimState(plan, stored, options), options };
@@ -131,8 +135,8 @@ async function tablesToReread(script: Script, { steps }: Claim): Promise<Dimensi
 }
 
 /** Whether its topics are sure to give again all that they ever gave. */
-async function hasWholeHistory({ cluster, sources }: Script, { input }: DimensionNode): Promise<boolean> {
-  for (const table of scansBehind(input).flatMap((scan) => kafkaTableOf(scan) ?? [])) {
+async function hasWholeHistory({ cluster, plan, sources }: Script, { input }: DimensionNode): Promise<boolean> {
+  for (const table of scansBehind(input).flatMap((scan) => kafkaTableOf(scan, plan) ?? [])) {
     if (table.start?.mode === 'latest-offset' || table.offsetReset === 'latest') return false;
     for (const topic of sources.get(table)?.topics ?? []) {
       const starts = await listOffsets(cluster, partitionsOf(topic), 'start');
@@ -171,7 +175,7 @@ async function checkTraces(script: Script, plan: TaskPlan, claim: Claim, { stora
   await checkLayout(storage, { ...script, plan });
   await fitState(storage, new Map(claim.steps.map(({ node, now }) => [node, now.name])), plan.settings.timeZone);
   for (const { node, now } of claim.steps) {
-    const table = node.kind === 'scan' && kindOf(now) === 'scan' ? kafkaTableOf(node) : undefined;
+    const table = node.kind === 'scan' && kindOf(now) === 'scan' ? kafkaTableOf(node, plan) : undefined;
     if (table === undefined) continue;
     const names = (await openBookmarks(storage, positionsMapOf(now.name))).names();
     const read = names.flatMap((name) => /^([\w.-]+):\d+$/.exec(name)?.[1] ?? []);

@@ -3,7 +3,6 @@ import { partitionName } from '../../../connectors/kafka/client/config.js';
 import { listOffsets, type Offsets } from '../../../connectors/kafka/client/offsets.js';
 import type { PlanNode } from '../../../operators/node.js';
 import { TemporalJoin } from '../../../operators/temporal-join/temporal-join.js';
-import { kafkaTableOf } from '../../../plan/kafka/application.js';
 import type { SinkNode } from '../../../plan/nodes.js';
 import { AsofError } from '../../../types/errors.js';
 import { exchangeOf, wholeFlowInto } from '../../../runtime/claim/flow.js';
@@ -70,7 +69,7 @@ export class Settling {
     }
     this.#level++;
     for (const [feed, node] of this.#feeds(tasks, this.#level)) {
-      if (node.kind === 'scan' && kafkaTableOf(node) !== undefined) feed.suspend();
+      if (node.kind === 'scan' && node.connector.log !== undefined) feed.suspend();
     }
     return false;
   }
@@ -99,7 +98,7 @@ export class Settling {
     if (unread !== undefined) return false;
     this.#probe = undefined;
     // Files that come before a topic's rows are read to their end.
-    const isReading = feeds.some(([{ bounded }, node]) => bounded && !(node.kind === 'scan' && kafkaTableOf(node)));
+    const isReading = feeds.some(([{ bounded }, node]) => bounded && !(node.kind === 'scan' && node.connector.log));
     const waits = this.#options.drains && this.#joins(tasks, this.#level).some(({ waitingRows }) => waitingRows > 0);
     return written === this.#written(tasks) && !isReading && !waits;
   }

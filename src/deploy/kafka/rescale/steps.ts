@@ -4,7 +4,6 @@ import { columnIdsOf, type Environment, type Expr } from '../../../expr/expressi
 import { fromJavaScript, Unfit } from '../../../formats/objects.js';
 import { plainPartOf } from '../../../operators/aggregate/publisher.js';
 import { keyFieldsOf, keyValuesOf } from '../../../operators/temporal-join/keys.js';
-import { kafkaTableOf } from '../../../plan/kafka/application.js';
 import type { DimensionNode, PlanNode, ScanNode, TemporalJoinNode } from '../../../plan/nodes.js';
 import type { AggregateNode } from '../../../plan/nodes/aggregate.js';
 import { type ByKind, dispatch } from '../../../plan/tree.js';
@@ -101,7 +100,7 @@ async function dealScan(node: ScanNode, dealing: Dealing): Promise<void> {
   const [positions, watermarks] = [positionsMapOf(name), `${name}/watermarks`];
   const exchange = exchangeOf(node);
   if (exchange === undefined) {
-    if (kafkaTableOf(node) === undefined) return stay(dealing);
+    if (node.connector.log === undefined) return stay(dealing);
     for (const map of [positions, watermarks, name + NOTES_SUFFIX]) await dealer.deal(map, byPartition);
     // Each task works it out from the watermarks of the partitions that it now has.
     for (const storage of dealer.later) (await openBookmarks(storage, watermarks)).delete('all');

@@ -1,5 +1,6 @@
-import type { Batch } from '../../types/batch.js';
-import { type Connector, SinkClosed, type SinkWriter, unbufferedWriter, type WriteRequest } from '../connector.js';
+import type { Batch } from '../types/batch.js';
+import { sinkCapabilities } from './capabilities.js';
+import { type Connector, SinkClosed, type SinkWriter, unbufferedWriter, type WriteRequest } from './connector.js';
 
 interface Offer {
   readonly batch: Batch;
@@ -7,9 +8,8 @@ interface Offer {
 }
 
 /** A sink whose batches a program takes. A write waits until its batch is taken, so a slow reader slows the run. */
-export class Outlet implements Pick<Connector, 'description' | 'updating' | 'write'> {
-  readonly description = 'output';
-  readonly updating = false;
+export class Outlet implements Connector {
+  readonly capabilities = sinkCapabilities('output', false);
   /** Set by a reader that goes through a batch row by row: how many of the last batch's rows it has yet to use. */
   unusedRows = 0;
   readonly #offers: Offer[] = [];
