@@ -1,7 +1,6 @@
 import type { DataType } from '../../types/data-type.js';
 import type { OptionEntry } from '../../types/options.js';
-import type { Expression, Name, Node, OrderItem } from './expressions.js';
-import type { Hint, Query } from './queries.js';
+import type { Expression, Hint, Name, Node, OrderItem, Query } from './queries.js';
 
 export type Statement =
   | CreateTable
