@@ -1,4 +1,6 @@
 import type { Expr } from '../../expr/expression.js';
+import type { SpillMaps } from '../../state/memory/spill-maps.js';
+import type { Usage } from '../../state/memory/usage.js';
 import type { Column } from '../../types/column.js';
 import type { DataType } from '../../types/data-type.js';
 import type { Span } from '../../types/errors.js';
@@ -51,6 +53,7 @@ export interface AggregateFunction extends AggregateReference {
 
 /** A batch as one call sees it. */
 export interface CallRows {
+  readonly length: number;
   /** The arguments, and then the order keys. */
   readonly columns: readonly Column[];
   /** 1 at a row that does not count. */
@@ -66,6 +69,17 @@ export interface SlotStates {
   /** Adds all that went into a saved state. Merging into an empty slot restores it. */
   merge(slot: number, saved: Value): void;
   clear(slot: number): void;
+  /** Adds the memory that it takes while the slots below `slotCount` are in use. */
+  measure(usage: Usage, slotCount: number): void;
+  /**
+   * As `save`, for a slot that is cleared next, but what is large may move into `maps` and stay there. The result is
+   * good for one `merge` into an empty slot of this object. Absent where `save` serves.
+   */
+  park?(slot: number, maps: SpillMaps): Value;
+}
+
+export function parked(states: SlotStates, slot: number, maps: SpillMaps): Value {
+  return states.park ? states.park(slot, maps) : states.save(slot);
 }
 
 export type Sign = 1 | -1;
@@ -78,8 +92,10 @@ export interface Accumulator extends SlotStates {
   result(slot: number): Value;
 }
 
-export function grown(values: Float64Array, capacity: number): Float64Array {
-  const larger = new Float64Array(capacity);
+export function grown(values: Float64Array, capacity: number): Float64Array;
+export function grown(values: Int32Array, capacity: number): Int32Array;
+export function grown(values: Float64Array | Int32Array, capacity: number): Float64Array | Int32Array {
+  const larger = values instanceof Int32Array ? new Int32Array(capacity) : new Float64Array(capacity);
   larger.set(values);
   return larger;
 }

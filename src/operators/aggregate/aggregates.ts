@@ -2,14 +2,24 @@ import { compileExpression } from '../../expr/compile.js';
 import type { Environment, Expr } from '../../expr/expression.js';
 import { Fault } from '../../expr/fault.js';
 import { formatExpression } from '../../expr/print.js';
+import type { SpillMaps } from '../../state/memory/spill-maps.js';
+import type { Usage } from '../../state/memory/usage.js';
 import { type Batch, takesBack } from '../../types/batch.js';
 import type { NumberColumn } from '../../types/column.js';
 import { AsofError, assert, atSpan } from '../../types/errors.js';
 import type { Value } from '../../types/value.js';
 import type { OperatorEnvironment } from '../environment.js';
 import type { Layout } from '../layout.js';
-import type { Accumulator, AggregateCall, CallRows, OrderKey, Sign, SlotStates } from './accumulator.js';
-import { distinctly } from './functions/distinct.js';
+import {
+  parked,
+  type Accumulator,
+  type AggregateCall,
+  type CallRows,
+  type OrderKey,
+  type Sign,
+  type SlotStates,
+} from './accumulator.js';
+import { DistinctSets } from './functions/distinct.js';
 import { AGGREGATES } from './functions/table.js';
 
 /** A batch as each of the calls sees it. */
@@ -29,8 +39,13 @@ export class Aggregates implements SlotStates {
       const definition = (call.function.external ? env.aggregates : AGGREGATES)?.get(call.function.name);
       assert(definition !== undefined, 'an aggregate is created away from the thread that has its code');
       const accumulator = definition.accumulator(call, retracts);
-      return call.distinct && !definition.handlesDistinct ? distinctly(call, accumulator) : accumulator;
+      return call.distinct && !definition.handlesDistinct ? new DistinctSets(call, accumulator) : accumulator;
     });
+  }
+
+  /** The accumulators of the calls with `DISTINCT`. */
+  get distinctSets(): DistinctSets[] {
+    return this.#accumulators.filter((accumulator) => accumulator instanceof DistinctSets);
   }
 
   read(batch: Batch): AggregateInput {
@@ -80,6 +95,14 @@ export class Aggregates implements SlotStates {
     for (const accumulator of this.#accumulators) accumulator.clear(slot);
   }
 
+  measure(usage: Usage, slotCount: number): void {
+    for (const accumulator of this.#accumulators) accumulator.measure(usage, slotCount);
+  }
+
+  park(slot: number, maps: SpillMaps): Value {
+    return this.#each((accumulator) => parked(accumulator, slot, maps));
+  }
+
   #each<T>(act: (accumulator: Accumulator, index: number) => T): T[] {
     return this.#accumulators.map((accumulator, index) => {
       try {
@@ -127,12 +150,12 @@ function readerOf(call: AggregateCall, input: Layout, env: Environment): (batch:
   return (batch) => {
     const columns = compiled.map((evaluate) => evaluate(batch));
     const filter = call.filter && (columns.pop() as NumberColumn);
-    if (checked === 1 && filter === undefined) return { columns, skips: columns[0].nulls };
+    if (checked === 1 && filter === undefined) return { length: batch.length, columns, skips: columns[0].nulls };
     const skips = new Uint8Array(batch.length);
     for (const { nulls } of columns.slice(0, checked))
       for (let row = 0; row < skips.length; row++) skips[row] |= nulls[row];
     if (filter)
       for (let row = 0; row < skips.length; row++) skips[row] |= filter.nulls[row] | Number(filter.values[row] !== 1);
-    return { columns, skips };
+    return { length: batch.length, columns, skips };
   };
 }

@@ -40,9 +40,11 @@ export class GroupAggregate implements Operator {
     this.#changes = new ChangeList(madeColumnsOf(spec), spec.output);
     this.#failing = new FailingRows(context, madeColumnsOf(spec));
     this.#publisher = spec.publication && new Publisher(context, name, spec, spec.publication);
-    const publish = this.#publisher?.ofSlots((slot) => this.#rowOf(slot));
-    this.#table = new GroupTable(context, name, this.#groups, spec.limits, publish);
     this.#waitsForEnd = spec.bounded && !context.storage.resumable;
+    this.#table = new GroupTable(context, name, this.#groups, spec.limits, {
+      onFlush: this.#publisher?.ofSlots((slot) => this.#rowOf(slot)),
+      isReadAtEnd: this.#waitsForEnd && !spec.retracts,
+    });
     this.#sizeMin = keys.length === 0 ? 1 : 0;
   }
 
@@ -79,6 +81,10 @@ export class GroupAggregate implements Operator {
     this.#table.flush();
   }
 
+  async close(): Promise<void> {
+    this.#table.close();
+  }
+
   async #end(): Promise<void> {
     if (this.#sizeMin === 1) {
       const [slot] = (await this.#table.open(encodeKeys([], [], 1))).touched;
@@ -97,6 +103,7 @@ export class GroupAggregate implements Operator {
       for (const slot of slots) this.#changes.replace(undefined, this.#resultOf(slot));
       await this.#output.push(this.#changes.take());
     }
+    this.#table.close();
   }
 
   #keyOf(slot: number): Value[] {

@@ -1,4 +1,6 @@
 import type { Environment } from '../../expr/expression.js';
+import type { SpillMaps } from '../../state/memory/spill-maps.js';
+import { FLOAT_SLOT_BYTES, type Usage } from '../../state/memory/usage.js';
 import type { Batch } from '../../types/batch.js';
 import type { Value } from '../../types/value.js';
 import type { Layout } from '../layout.js';
@@ -13,6 +15,7 @@ export class Groups implements GrowingStates {
   /** Where rows are never retracted, it only tells none from some. */
   sizes: Float64Array = new Float64Array(0);
   readonly aggregates: Aggregates;
+  readonly distinctSets: GrowingStates['distinctSets'];
   readonly additions: GrowingStates['additions'];
   readonly #retracts: boolean;
   /** What has been added to each watched group, in a slot of its own. */
@@ -25,6 +28,7 @@ export class Groups implements GrowingStates {
     const list = calls.map(({ call }) => call);
     this.aggregates = new Aggregates(list, input, env, retracts);
     this.#added = new Aggregates(list, input, env, retracts);
+    this.distinctSets = this.aggregates.distinctSets;
     this.#retracts = retracts;
     this.additions = retracts ? undefined : { watch: (slot) => this.#watch(slot), take: (slot) => this.#take(slot) };
   }
@@ -61,6 +65,15 @@ export class Groups implements GrowingStates {
 
   save(slot: number): Value {
     return [this.sizes[slot], this.aggregates.save(slot)];
+  }
+
+  park(slot: number, maps: SpillMaps): Value {
+    return [this.sizes[slot], this.aggregates.park(slot, maps)];
+  }
+
+  measure(usage: Usage, slotCount: number): void {
+    usage.arrayBytes += slotCount * FLOAT_SLOT_BYTES;
+    this.aggregates.measure(usage, slotCount);
   }
 
   merge(slot: number, saved: Value): void {

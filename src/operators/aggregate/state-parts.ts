@@ -5,9 +5,12 @@ import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
 import { assert } from '../../types/errors.js';
 import type { Value } from '../../types/value.js';
 import type { SlotStates } from './accumulator.js';
+import type { DistinctSets } from './functions/distinct.js';
 
 /** States that can say what has been added to them. What they save is never a number. */
 export interface GrowingStates extends SlotStates {
+  /** Its parts whose values can spill apart from their groups. */
+  readonly distinctSets?: readonly DistinctSets[];
   readonly additions?: {
     /** Notes from now on what is added to the slot, until it is cleared. */
     watch(slot: number): void;

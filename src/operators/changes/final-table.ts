@@ -79,6 +79,10 @@ export class FinalTable implements Operator {
     this.#table.flush();
   }
 
+  async close(): Promise<void> {
+    this.#table.close();
+  }
+
   #give(slot: number): void {
     const [count, row, given] = this.#rows.values[slot] ?? [0, [], 0];
     const later = this.#later;

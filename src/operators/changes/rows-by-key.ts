@@ -72,6 +72,10 @@ export class RowsByKey implements Operator {
     this.#table.flush();
   }
 
+  async close(): Promise<void> {
+    this.#table.close();
+  }
+
   #emit(before: Row | undefined, after: Row | undefined, watermark: number | undefined): void {
     if (this.#normalizes || !before || !after) this.#changes.replace(before, after, watermark);
     else if (!this.#changes.isSame(before, after)) this.#changes.add(RowKind.update, after, watermark);

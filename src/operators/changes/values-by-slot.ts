@@ -1,3 +1,4 @@
+import type { Usage } from '../../state/memory/usage.js';
 import type { Value } from '../../types/value.js';
 import type { SlotStates } from '../aggregate/accumulator.js';
 
@@ -19,5 +20,9 @@ export class ValuesBySlot<T extends Value> implements SlotStates {
 
   clear(slot: number): void {
     this.values[slot] = null;
+  }
+
+  measure(usage: Usage, slotCount: number): void {
+    usage.addValues(this.values, slotCount);
   }
 }

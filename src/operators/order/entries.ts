@@ -7,15 +7,16 @@ import type { Environment, Expr } from '../../expr/expression.js';
 import { type ByteString, toByteString, toBytes } from '../../state/byte-string.js';
 import { encodeWord, FLOAT_BYTES } from '../../state/codecs/ordered-bytes.js';
 import { encodeKeys, encodeSortKeys, writeOrderedFloat } from '../../state/rows/column-keys.js';
-import { encodeRows, type PackedRows } from '../../state/rows/row-codec.js';
+import { allocateRows, encodeRows, type PackedRows } from '../../state/rows/row-codec.js';
 import { KeyReader } from '../../state/rows/value-keys.js';
 import type { Batch } from '../../types/batch.js';
 import { viewOf } from '../../types/bytes.js';
-import { columnOf } from '../../types/column.js';
-import { copyBytes } from '../../types/gather.js';
+import { type Column, columnOf } from '../../types/column.js';
+import { copyWords } from '../../types/gather.js';
+import { ReusedRoom } from '../../types/room.js';
 import type { OrderKey } from '../aggregate/accumulator.js';
 import { layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
-import { packTexts, unpackRows } from '../rows/byte-strings.js';
+import { packTexts, textsOf, unpackRows } from '../rows/byte-strings.js';
 
 export interface Ordering {
   readonly partitionBy: readonly Expr[];
@@ -32,53 +33,102 @@ const TAIL_BYTES = SERIAL_BYTES + 3 * END_BYTES;
 export class EntryCodec {
   /** Of the next entry. Whoever stores entries stores this too. */
   serial = 0;
-  readonly #sections: readonly (readonly ((batch: Batch) => PackedRows)[])[];
+  readonly #sections: readonly ((batch: Batch) => PackedRows)[];
   readonly #kept: readonly NamedColumn[];
-  readonly #keptPositions: readonly number[];
+  readonly #room = new ReusedRoom();
 
   constructor(ordering: Ordering, input: readonly NamedColumn[], kept: readonly NamedColumn[], env: Environment) {
-    const layout = layoutOf(input);
-    const partition = ordering.partitionBy.map((expr) => ({ expr, descending: false, nullsFirst: true }));
-    this.#sections = [partition, ordering.orderBy, ordering.ties].map((keys) =>
-      keys.map((key) => {
-        const evaluate = compileExpression(key.expr, layout, env);
-        const types = [key.expr.type];
-        if (keys === partition) return (batch) => encodeKeys(types, [evaluate(batch)], batch.length, true);
-        return (batch) => encodeSortKeys(types, [key], [evaluate(batch)], batch.length);
-      }),
-    );
+    const [layout, room] = [layoutOf(input), this.#room];
+    const columnsOf = (exprs: readonly Expr[]): ((batch: Batch) => Column[]) => {
+      const compiled = exprs.map((expr) => compileExpression(expr, layout, env));
+      return (batch) => compiled.map((evaluate) => evaluate(batch));
+    };
+    const sortKeysOf = (keys: readonly OrderKey[]): ((batch: Batch) => PackedRows) => {
+      const [types, columns] = [keys.map(({ expr }) => expr.type), columnsOf(keys.map(({ expr }) => expr))];
+      return (batch) => encodeSortKeys(types, keys, columns(batch), batch.length, room);
+    };
+    const [types, partitionColumns] = [ordering.partitionBy.map(({ type }) => type), columnsOf(ordering.partitionBy)];
+    const keptPositions = positionsIn(layout, layoutOf(kept));
+    this.#sections = [
+      (batch) => encodeKeys(types, partitionColumns(batch), batch.length, true, room),
+      sortKeysOf(ordering.orderBy),
+      sortKeysOf(ordering.ties),
+      (batch) => encodeRows(pickColumns(batch.columns, keptPositions), batch.length, room),
+    ];
     this.#kept = kept;
-    this.#keptPositions = positionsIn(layout, layoutOf(kept));
   }
 
   /** With no `dues`, the rows are due at the end. */
   encode(batch: Batch, dues?: Float64Array): ByteString[] {
-    const sections = this.#sections.map((keys) => keys.map((keysOf) => keysOf(batch)));
-    const rows = encodeRows(pickColumns(batch.columns, this.#keptPositions), batch.length);
-    const size = [...sections.flat(), rows].reduce((sum, { bytes }) => sum + bytes.length, FLOAT_BYTES + TAIL_BYTES);
-    const entry = Buffer.allocUnsafe(size);
-    const view = viewOf(entry);
-    const ends = [0, 0, 0];
-    const entries: ByteString[] = [];
-    for (let row = 0; row < batch.length; row++) {
-      writeOrderedFloat(view, 0, dues === undefined ? Infinity : dues[row]);
-      let at = FLOAT_BYTES;
-      for (let section = 0; section < ends.length; section++) {
-        for (const { bytes, offsets } of sections[section])
-          at = copyBytes(bytes, offsets[row], offsets[row + 1], entry, at);
-        ends[section] = at;
-      }
-      at = copyBytes(rows.bytes, rows.offsets[row], rows.offsets[row + 1], entry, at);
-      at = entry.writeUIntBE(this.serial++, at, SERIAL_BYTES);
-      for (const end of ends) at = entry.writeUInt32BE(end, at);
-      entries.push(entry.toString('latin1', 0, at));
-    }
+    return textsOf(this.encodePacked(batch, dues));
+  }
+
+  /** As `encode`, in memory that the next call uses again. */
+  encodePacked(batch: Batch, dues?: Float64Array): PackedRows {
+    const { length } = batch;
+    this.#room.clear();
+    const sections = this.#sections.map((encode) => encode(batch));
+    const offsets = this.#room.offsets(length + 1).fill(FLOAT_BYTES + TAIL_BYTES, 1);
+    for (const section of sections) addLengths(section.offsets, offsets);
+    const entries = allocateRows(offsets, this.#room);
+    const [view, cursors] = [viewOf(entries.bytes), this.#room.offsets(length)];
+    writeDuesAndSerials(view, offsets, dues, this.serial, cursors);
+    this.serial += length;
+    sections.forEach((section, index) => {
+      append(section, view, cursors);
+      if (index < 3) noteEnds(view, offsets, cursors, (3 - index) * END_BYTES);
+    });
     return entries;
   }
 
   decode(entries: readonly ByteString[]): Batch {
-    return unpackRows(packTexts(entries, rowStartOf), this.#kept);
+    return decodeEntries(entries, this.#kept);
   }
+}
+
+function addLengths(offsets: Uint32Array, lengths: Uint32Array): void {
+  for (let at = 1; at < lengths.length; at++) lengths[at] += offsets[at] - offsets[at - 1];
+}
+
+function writeDuesAndSerials(
+  view: DataView,
+  offsets: Uint32Array,
+  dues: Float64Array | undefined,
+  firstSerial: number,
+  cursors: Uint32Array,
+): void {
+  for (let row = 0; row < cursors.length; row++) {
+    const tail = offsets[row + 1] - TAIL_BYTES;
+    writeOrderedFloat(view, offsets[row], dues === undefined ? Infinity : dues[row]);
+    view.setUint16(tail, (firstSerial + row) / 2 ** 32);
+    view.setUint32(tail + 2, firstSerial + row);
+    cursors[row] = offsets[row] + FLOAT_BYTES;
+  }
+}
+
+function append({ bytes, offsets }: PackedRows, target: DataView, cursors: Uint32Array): void {
+  const source = viewOf(bytes);
+  for (let row = 0; bytes.length > 0 && row < cursors.length; row++)
+    cursors[row] = copyWords(source, offsets[row], offsets[row + 1], target, cursors[row]);
+}
+
+/** Writes how far each entry has got, `fromEnd` bytes before its end. */
+function noteEnds(view: DataView, offsets: Uint32Array, cursors: Uint32Array, fromEnd: number): void {
+  for (let row = 0; row < cursors.length; row++)
+    view.setUint32(offsets[row + 1] - fromEnd, cursors[row] - offsets[row]);
+}
+
+export function decodeEntries(entries: readonly ByteString[], kept: readonly NamedColumn[]): Batch {
+  return unpackRows(packTexts(entries, rowStartOf), kept);
+}
+
+/** The batch keeps slices of the entries. */
+export function decodePackedEntries({ bytes, offsets }: PackedRows, kept: readonly NamedColumn[]): Batch {
+  const view = viewOf(bytes);
+  const starts = new Uint32Array(offsets.length - 1);
+  for (let row = 0; row < starts.length; row++)
+    starts[row] = offsets[row] + view.getUint32(offsets[row + 1] - END_BYTES);
+  return unpackRows({ bytes, starts }, kept);
 }
 
 /** An entry of format version 1, whose order keys held intervals in milliseconds, as it is written now. */

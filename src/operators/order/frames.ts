@@ -2,6 +2,8 @@ import { compileExpression } from '../../expr/compile.js';
 import type { Environment } from '../../expr/expression.js';
 import type { ByteString } from '../../state/byte-string.js';
 import { allOf, andThen } from '../../state/maybe-promise.js';
+import type { SpillMaps } from '../../state/memory/spill-maps.js';
+import { Usage } from '../../state/memory/usage.js';
 import type { Batch } from '../../types/batch.js';
 import { NANOS_PER_MS } from '../../types/calendar.js';
 import { type Column, valueAt } from '../../types/column.js';
@@ -9,21 +11,20 @@ import { canBeFine, type DataType, isFloating } from '../../types/data-type.js';
 import { addExact } from '../../types/exact.js';
 import { type Exact, type MaybePromise, msOf, nanosOf, type Time, type Value } from '../../types/value.js';
 import type { AggregateCall, OrderKey } from '../aggregate/accumulator.js';
-import { type AggregateInput, Aggregates } from '../aggregate/aggregates.js';
+import { Aggregates } from '../aggregate/aggregates.js';
 import { layoutOf, type NamedColumn } from '../layout.js';
 import { packTexts, unpackRows } from '../rows/byte-strings.js';
 import { rowOf } from './entries.js';
+import { FrameEdge, type Queue } from './frame-edge.js';
 import type { FrameRows, Place } from './frame-rows.js';
+import type { LongPartition, PartitionPart } from './long-partition.js';
 import type { Frame } from './over-rules.js';
 import type { Stretch } from './partition.js';
 
-/** Rows in order, with their places. A stored row is `~n`, where it is the `n`th that was read. */
-interface Queue {
-  readonly rows: readonly number[];
-  readonly places: readonly Place[];
-}
+/** Stored rows that have been read, by their indexes among all such. */
+type Loaded = Omit<Queue, 'input'>;
 
-const NO_ROWS: Queue = { rows: [], places: [] };
+const NO_ROWS: Loaded = { rows: [], places: [] };
 
 /**
  * Slides a frame along partitions, adding each row to the aggregates once and taking it out once. Rows that have yet to
@@ -33,6 +34,8 @@ export class Frames {
   readonly #frame: Frame;
   readonly #columns: readonly NamedColumn[];
   readonly #stored: FrameRows;
+  /** Where distinct values wait between stretches. Absent with a back end, which stores them with their partition. */
+  readonly #spilling: SpillMaps | undefined;
   readonly #aggregates: Aggregates;
   readonly #slides: boolean;
   readonly #key: (OrderKey & { readonly evaluate: (batch: Batch) => Column }) | undefined;
@@ -41,6 +44,7 @@ export class Frames {
     { frame, calls, orderBy }: { frame: Frame; calls: readonly AggregateCall[]; orderBy: readonly OrderKey[] },
     columns: readonly NamedColumn[],
     stored: FrameRows,
+    spilling: SpillMaps | undefined,
     env: Environment,
   ) {
     const layout = layoutOf(columns);
@@ -52,6 +56,7 @@ export class Frames {
     this.#frame = { ...frame, start: inUnits(frame.start), end: inUnits(frame.end) };
     this.#columns = columns;
     this.#stored = stored;
+    this.#spilling = spilling;
     this.#slides = frame.start > -Infinity;
     this.#aggregates = new Aggregates(calls, layout, env, this.#slides);
     this.#aggregates.grow(1);
@@ -68,57 +73,87 @@ export class Frames {
       packTexts(earlier, () => 0),
       this.#columns,
     );
-    const inputs = [this.#aggregates.read(batch), this.#aggregates.read(old)] as const;
-    const slots = new Int32Array(Math.max(batch.length, old.length));
+    const aggregates = this.#aggregates;
+    const [ownInput, oldInput] = [aggregates.read(batch), aggregates.read(old)];
     const results = new Array<Value[]>(batch.length);
     stretches.forEach((stretch, index) => {
-      const [entering, leaving] = moving[index];
+      const { partition } = stretch;
       const keptBefore = this.#firstKept(stretch);
-      const own = { rows: stretch.rows, places: places[index] };
-      this.#sweep(stretch, own.places, joined(entering, own), joined(leaving, own), inputs, slots, results);
-      if (stretch.goesOn) this.#store(stretch, keptBefore, own.places, entries);
+      const own = { input: ownInput, rows: stretch.rows, places: places[index] };
+      const [entering, leaving] = moving[index].map(({ rows, places }) => [{ input: oldInput, rows, places }, own]);
+      this.#takeUp(partition.accumulators);
+      this.#sweep(
+        stretch,
+        own.places,
+        new FrameEdge(aggregates, 'front', entering),
+        new FrameEdge(aggregates, 'back', leaving),
+        results,
+      );
+      if (!stretch.goesOn) return;
+      partition.accumulators = this.#spilling ? aggregates.park(0, this.#spilling) : aggregates.save(0);
+      this.#store(stretch, keptBefore, own.places, entries);
     });
     return results;
   }
 
-  forget(key: ByteString): MaybePromise<void> {
+  /** Gives the results for each part of a long partition in turn. Each end of the frame reads the partition for itself. */
+  along(long: LongPartition, isOver: (usage: Usage) => boolean): (part: PartitionPart) => Value[][] {
+    this.#takeUp(null);
+    const front = new FrameEdge(this.#aggregates, 'front', this.#queuesOf(long, isOver));
+    const back = new FrameEdge(this.#aggregates, 'back', this.#slides ? this.#queuesOf(long, isOver) : []);
+    return ({ batch, stretch }) => {
+      const results = new Array<Value[]>(batch.length);
+      this.#sweep(stretch, this.#placesOf(stretch, this.#key?.evaluate(batch)), front, back, results);
+      return results;
+    };
+  }
+
+  /** Whether a partition's accumulators hold on to spilled values, so that `forget` must be given them. */
+  get parksValues(): boolean {
+    return this.#spilling !== undefined && this.#aggregates.distinctSets.length > 0;
+  }
+
+  forget(key: ByteString, accumulators: Value): MaybePromise<void> {
+    this.#takeUp(accumulators);
+    this.#aggregates.clear(0);
     return this.#stored.forget(key);
   }
 
+  #takeUp(accumulators: Value): void {
+    this.#aggregates.clear(0);
+    if (accumulators !== null) this.#aggregates.merge(0, accumulators);
+  }
+
+  *#queuesOf(long: LongPartition, isOver: (usage: Usage) => boolean): Generator<Queue, void> {
+    for (const { batch, stretch } of long.parts()) {
+      const usage = new Usage();
+      this.#aggregates.measure(usage, 1);
+      if (isOver(usage) && this.#spilling && this.parksValues) this.#takeUp(this.#aggregates.park(0, this.#spilling));
+      const places = this.#placesOf(stretch, this.#key?.evaluate(batch));
+      yield { input: this.#aggregates.read(batch), rows: stretch.rows, places };
+    }
+  }
+
   #sweep(
-    { rows, partition, goesOn }: Stretch,
+    { rows, partition }: Stretch,
     places: readonly Place[],
-    entering: Queue,
-    leaving: Queue,
-    [fresh, old]: readonly [AggregateInput, AggregateInput],
-    slots: Int32Array,
+    front: FrameEdge,
+    back: FrameEdge,
     results: Value[][],
   ): void {
-    const aggregates = this.#aggregates;
-    const update = (row: number, sign: 1 | -1): void => {
-      const at = row < 0 ? ~row : row;
-      aggregates.update(row < 0 ? old : fresh, slots, at, at + 1, sign);
-    };
-    aggregates.clear(0);
-    if (partition.accumulators !== null) aggregates.merge(0, partition.accumulators);
-    let [entered, left] = [0, 0];
     let current: Value[] | undefined;
     for (let index = 0; index < rows.length; index++) {
-      const moves = entered + left;
-      const end = this.#shift(places[index], this.#frame.end);
-      const start = this.#shift(places[index], this.#frame.start);
-      while (entered < entering.rows.length && entering.places[entered] <= end) update(entering.rows[entered++], 1);
-      while (left < leaving.rows.length && leaving.places[left] < start) update(leaving.rows[left++], -1);
-      if (current === undefined || entered + left > moves) current = aggregates.results(0);
+      const entered = front.moveTo(this.#shift(places[index], this.#frame.end));
+      const left = back.moveTo(this.#shift(places[index], this.#frame.start));
+      if (current === undefined || entered + left > 0) current = this.#aggregates.results(0);
       results[rows[index]] = current;
+      partition.entered += entered;
+      partition.left += left;
     }
-    partition.entered += entered;
-    partition.left += left;
-    if (goesOn) partition.accumulators = aggregates.save(0);
   }
 
   /** The stored rows that enter the frame during a stretch, and those that leave it. */
-  #moving(stretch: Stretch, places: readonly Place[], texts: ByteString[]): MaybePromise<Queue[]> {
+  #moving(stretch: Stretch, places: readonly Place[], texts: ByteString[]): MaybePromise<Loaded[]> {
     const { left, entered } = stretch.partition;
     const last = places[places.length - 1];
     const [start, end] = [this.#shift(last, this.#frame.start), this.#shift(last, this.#frame.end)];
@@ -134,12 +169,12 @@ export class Frames {
     from: number,
     moves: (place: Place) => boolean,
     texts: ByteString[],
-  ): MaybePromise<Queue> {
+  ): MaybePromise<Loaded> {
     if (from >= first) return NO_ROWS;
     const queue = { rows: [] as number[], places: [] as Place[] };
     const reading = this.#stored.read(key, from, (place, text) => {
       if (!moves(place)) return false;
-      queue.rows.push(~(texts.push(text) - 1));
+      queue.rows.push(texts.push(text) - 1);
       return queue.places.push(place) > 0;
     });
     return andThen(reading, () => queue);
@@ -177,11 +212,6 @@ export class Frames {
     if (!isFinitePlace(place)) return place;
     return this.#key && isFloating(this.#key.expr.type) ? Number(place) + Number(offset) : addExact(place, offset);
   }
-}
-
-function joined(first: Queue, second: Queue): Queue {
-  if (first.rows.length === 0) return second;
-  return { rows: first.rows.concat(second.rows), places: first.places.concat(second.places) };
 }
 
 function isFinitePlace(place: Place): boolean {

@@ -1,7 +1,10 @@
 import { type ByteString, toByteString, toBytes } from '../../state/byte-string.js';
+import { heapBytesOf } from '../../state/memory/usage.js';
+import type { OrderedMap } from '../../state/ordered-map.js';
 import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
+import type { Batch } from '../../types/batch.js';
 import type { Value } from '../../types/value.js';
-import type { Storage } from '../../state/storage.js';
+import { orderOf } from './entries.js';
 
 /** What `OVER` remembers of a partition between one stretch of its rows and the next. Rows count from 0. */
 export interface Partition {
@@ -19,7 +22,7 @@ export interface Partition {
   expiresAt: number;
 }
 
-function newPartition(): Partition {
+export function newPartition(): Partition {
   return {
     rowCount: 0,
     order: '',
@@ -55,22 +58,53 @@ export interface Partitions {
   delete(key: ByteString): void;
 }
 
-/** They are encoded only for a back end. */
-export function partitionsIn(storage: Storage, name: string): Partitions {
-  if (!storage.hasBackend) {
-    const held = new Map<ByteString, Partition>();
-    return {
-      load: async (keys) => keys.map((key) => held.get(key) ?? newPartition()),
-      save: (key, partition) => void held.set(key, partition),
-      delete: (key) => void held.delete(key),
-    };
-  }
-  const map = storage.map(name).raw;
+export function partitionsIn(map: OrderedMap): Partitions {
   return {
     load: async (keys) => (await map.getMany(keys)).map((text) => (text ? decodePartition(text) : newPartition())),
     save: (key, partition) => map.put(key, encodePartition(partition)),
     delete: (key) => map.delete(key),
   };
+}
+
+/** A partition's own fields, its entry in a `Map`, and the headers of its two strings. */
+const PARTITION_BYTES = 256;
+
+/** Keeps partitions as objects, which saves encoding them, until they are spilled to `stored`. */
+export class HeldPartitions implements Partitions {
+  heapBytes = 0;
+  readonly #stored: Partitions;
+  readonly #held = new Map<ByteString, { readonly partition: Partition; readonly bytes: number }>();
+  #hasSpilled = false;
+
+  constructor(stored: Partitions) {
+    this.#stored = stored;
+  }
+
+  async load(keys: readonly ByteString[]): Promise<Partition[]> {
+    const missing = this.#hasSpilled ? await this.#stored.load(keys.filter((key) => !this.#held.has(key))) : [];
+    let next = 0;
+    return keys.map((key) => this.#held.get(key)?.partition ?? missing.at(next++) ?? newPartition());
+  }
+
+  save(key: ByteString, partition: Partition): void {
+    const { order, accumulators, recent } = partition;
+    const bytes = PARTITION_BYTES + key.length + order.length + heapBytesOf(accumulators) + heapBytesOf(recent);
+    this.heapBytes += bytes - (this.#held.get(key)?.bytes ?? 0);
+    this.#held.set(key, { partition, bytes });
+  }
+
+  delete(key: ByteString): void {
+    this.heapBytes -= this.#held.get(key)?.bytes ?? 0;
+    this.#held.delete(key);
+    if (this.#hasSpilled) this.#stored.delete(key);
+  }
+
+  spill(): void {
+    for (const [key, { partition }] of this.#held) this.#stored.save(key, partition);
+    this.#held.clear();
+    this.heapBytes = 0;
+    this.#hasSpilled = true;
+  }
 }
 
 /** The rows of a batch that continue one partition. */
@@ -85,4 +119,39 @@ export interface Stretch {
   readonly denseRanks: readonly number[];
   /** Whether more rows of the partition may follow, so that it is saved. */
   readonly goesOn: boolean;
+  /** Present if the partition is known to its end, and this is only a part of it. */
+  readonly whole?: WholePartition;
+}
+
+/** What a function that looks ahead needs of a partition, beyond the stretch at hand. */
+export interface WholePartition {
+  readonly rowCount: number;
+  /** How many rows come up to the last peer of the stretch's last row. */
+  peersEndOf(stretch: Stretch): number;
+  /** The rows from the number `from` up to `to`, as far as there are any. */
+  rows(from: number, to: number): Batch[];
+}
+
+/** Counts the rows into their partition. */
+export function stretchOf(
+  key: ByteString,
+  partition: Partition,
+  rows: readonly number[],
+  entries: readonly ByteString[],
+  goesOn: boolean,
+): Stretch {
+  const first = partition.rowCount;
+  const ranks: number[] = [];
+  const denseRanks: number[] = [];
+  for (const row of rows) {
+    const order = orderOf(entries[row]);
+    if (partition.rowCount++ === 0 || order !== partition.order) {
+      partition.order = order;
+      partition.rank = partition.rowCount;
+      partition.denseRank++;
+    }
+    ranks.push(partition.rank);
+    denseRanks.push(partition.denseRank);
+  }
+  return { key, partition, rows, first, ranks, denseRanks, goesOn };
 }

@@ -7,7 +7,7 @@ import type { Layout } from '../layout.js';
 import type { Numbering, OverFunction } from './over-rules.js';
 import type { Stretch } from './partition.js';
 
-/** Gives a value for each row of a batch. A function that looks ahead is given whole partitions. */
+/** Gives a value for each row of a batch. A function that looks ahead needs each stretch to be or to have `whole`. */
 export type Positional = (batch: Batch, stretches: readonly Stretch[]) => Value[];
 
 /** The functions that go by a row's position, and have no frame. `index` is that of the call. */
@@ -18,13 +18,21 @@ export function compilePositional(
   env: Environment,
 ): Positional {
   if (call.kind === 'number') return eachRow(NUMBERINGS[call.name]);
-  if (call.kind === 'tile') return eachRow(({ rows }, at) => tileOf(at, rows.length, call.count));
+  if (call.kind === 'tile') return eachRow((stretch, at) => tileOf(stretch.first + at, sizeOf(stretch), call.count));
   const { offset, value, fallback } = call;
   const [valuesOf, fallbacksOf] = [value, fallback].map((expr) => compileExpression(expr, layout, env));
   return (batch, stretches) => {
     const [values, fallbacks] = [valuesOf(batch), fallbacksOf(batch)];
     const results = new Array<Value>(batch.length);
-    for (const { rows, partition } of stretches) {
+    for (const { rows, partition, first, whole } of stretches) {
+      if (whole !== undefined && offset > 0) {
+        const ahead = whole.rows(first + offset, first + offset + rows.length).flatMap((part) => {
+          const column = valuesOf(part);
+          return Array.from({ length: part.length }, (_, row) => valueAt(column, value.type, row));
+        });
+        rows.forEach((row, at) => (results[row] = at < ahead.length ? ahead[at] : valueAt(fallbacks, value.type, row)));
+        continue;
+      }
       const recent = partition.recent[index] ?? [];
       const known = recent.concat(rows.map((row) => valueAt(values, value.type, row)));
       rows.forEach((row, at) => {
@@ -50,17 +58,22 @@ const NUMBERINGS: Readonly<Record<Numbering, (stretch: Stretch, at: number) => n
   ROW_NUMBER: ({ first }, at) => first + at + 1,
   RANK: ({ ranks }, at) => ranks[at],
   DENSE_RANK: ({ denseRanks }, at) => denseRanks[at],
-  PERCENT_RANK: ({ ranks }, at) => (ranks[at] - 1) / Math.max(1, ranks.length - 1),
-  CUME_DIST({ ranks }, at) {
+  PERCENT_RANK: (stretch, at) => (stretch.ranks[at] - 1) / Math.max(1, sizeOf(stretch) - 1),
+  CUME_DIST(stretch, at) {
+    const { ranks, first, whole } = stretch;
     let [low, high] = [at, ranks.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
       if (ranks[middle] === ranks[at]) low = middle + 1;
       else high = middle;
     }
-    return low / ranks.length;
+    return (whole && low === ranks.length ? whole.peersEndOf(stretch) : first + low) / sizeOf(stretch);
   },
 };
+
+function sizeOf({ rows, whole }: Stretch): number {
+  return whole?.rowCount ?? rows.length;
+}
 
 /** The first tiles take one row more, where the rows do not divide evenly. */
 function tileOf(at: number, rowCount: number, tileCount: number): number {

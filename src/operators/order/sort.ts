@@ -1,6 +1,8 @@
-import { ALL_KEYS, type ByteString } from '../../state/byte-string.js';
+import { type ByteString, keyAfter } from '../../state/byte-string.js';
 import { decodeFloat } from '../../state/codecs/ordered-bytes.js';
+import { ExternalSort } from '../../state/memory/external-sort.js';
 import type { OrderedMap } from '../../state/ordered-map.js';
+import type { PackedRows } from '../../state/rows/row-codec.js';
 import type { Batch } from '../../types/batch.js';
 import type { NamedColumn } from '../layout.js';
 import { Memo } from '../memo.js';
@@ -9,9 +11,9 @@ import type { Progress } from '../progress.js';
 import { groupBy } from '../../types/group-by.js';
 import { CHUNK_ROWS, visit } from '../rows/byte-strings.js';
 import { type Due, DueGate } from '../rows/due.js';
+import { StepMaps } from '../rows/step-maps.js';
 import { bestInMap, type BestRows } from './best-rows.js';
-import { EntryCodec, groupOf, type Ordering } from './entries.js';
-import { SortedRuns } from './sorted-runs.js';
+import { decodeEntries, decodePackedEntries, EntryCodec, groupOf, type Ordering } from './entries.js';
 
 export interface SortRules extends Ordering {
   /** When rows go on in stream mode: when they are due, as they come, or by default at the end. */
@@ -27,34 +29,41 @@ export interface SortSpec extends SortRules {
   readonly kept: readonly NamedColumn[];
 }
 
-/** What takes the sorted rows. */
+/** What takes the sorted entries. */
 export interface SortedOutput {
-  /** Whether two neighbouring entries must come in one call. */
-  belongTogether(a: ByteString, b: ByteString): boolean;
-  push(batch: Batch, entries: readonly ByteString[]): Promise<void>;
+  push(entries: readonly ByteString[]): Promise<void>;
+  /** The same, for entries that are its to keep. */
+  pushPacked(entries: PackedRows): Promise<void>;
+  /** All that are due have come. */
+  flush?(): Promise<void>;
   advance(progress: Progress): Promise<void>;
   tick?(): Promise<void>;
+  close?(): void;
 }
 
 /** Beyond this, going through a partition's best rows for each batch costs more than keeping all rows. */
 const BEST_MAX = 100_000;
+const PURPOSE = 'a sort';
 
 /** Holds rows until none can come before them, and hands them on in order. Its watermark passes none that it holds. */
 export class Sort implements Operator {
+  readonly keepsNoBatch = true;
   readonly #output: SortedOutput;
   readonly #codec: EntryCodec;
   readonly #gate: DueGate | undefined;
   readonly #onArrival: boolean;
   readonly #best: BestRows | undefined;
+  readonly #maps: StepMaps;
   readonly #held: OrderedMap;
   /** Holds the rows in place of the map, where all go at the end and nothing outlasts the run. */
-  readonly #runs: SortedRuns | undefined;
+  readonly #sorter: ExternalSort | undefined;
   readonly #memo: Memo<[serial: number, releasedUpTo: number]>;
   #releasedUpTo = -Infinity;
-  #chunk: ByteString[] = [];
+  /** No entry is less. A map on disk would pass over all that are deleted, each time that it is read from the start. */
+  #heldFrom: ByteString = '';
 
   constructor(output: SortedOutput, context: OperatorContext, spec: SortSpec) {
-    const { storage, streaming, env } = context;
+    const { storage, streaming, env, memory } = context;
     const release = streaming ? spec.release : undefined;
     this.#output = output;
     this.#codec = new EntryCodec(spec, spec.input, spec.kept, env);
@@ -62,9 +71,10 @@ export class Sort implements Operator {
     this.#onArrival = release === 'on-arrival';
     const { best = Infinity } = spec;
     const isByTime = typeof release === 'object' && release.window === undefined;
-    this.#held = storage.map(`${spec.name}/rows`).raw;
+    this.#maps = new StepMaps(context, spec.name, PURPOSE);
+    this.#held = this.#maps.open('rows');
     this.#best = best <= BEST_MAX && !isByTime ? bestInMap(this.#held, Math.max(1, best)) : undefined;
-    this.#runs = release || this.#best || storage.hasBackend ? undefined : new SortedRuns();
+    this.#sorter = release || this.#best || storage.hasBackend ? undefined : new ExternalSort(memory, PURPOSE);
     this.#memo = new Memo(storage, `${spec.name}/progress`);
   }
 
@@ -73,12 +83,12 @@ export class Sort implements Operator {
   }
 
   async push(_: number, rows: Batch): Promise<void> {
+    if (this.#sorter !== undefined) return this.#sorter.addAll(this.#codec.encodePacked(rows));
     const { batch, dues } = this.#gate?.admit(rows, this.#releasedUpTo, false) ?? { batch: rows };
     const entries = this.#codec.encode(batch, dues);
     if (this.#onArrival) {
-      await this.#output.push(this.#codec.decode(entries.sort()), entries);
-    } else if (this.#runs !== undefined) {
-      for (const entry of entries) this.#runs.add(entry);
+      await this.#output.push(entries.sort());
+      await this.#output.flush?.();
     } else if (this.#best === undefined) {
       for (const entry of entries) this.#held.put(entry, '');
     } else {
@@ -89,7 +99,9 @@ export class Sort implements Operator {
   async advance(_: number, progress: Progress): Promise<void> {
     if (progress.ended || this.#gate !== undefined) {
       this.#releasedUpTo = Math.max(this.#releasedUpTo, progress.watermark);
+      for (const entries of this.#sorter?.drain() ?? []) await this.#output.pushPacked(entries);
       await this.#release(progress.ended ? Infinity : this.#releasedUpTo);
+      await this.#output.flush?.();
     }
     if (this.#gate !== undefined || this.#onArrival) await this.#output.advance(progress);
     else if (progress.ended) await this.#output.advance({ ...progress, watermark: -Infinity });
@@ -103,45 +115,36 @@ export class Sort implements Operator {
     this.#memo.save([this.#codec.serial, this.#releasedUpTo]);
   }
 
+  async close(): Promise<void> {
+    this.#sorter?.close();
+    this.#maps.close();
+    this.#output.close?.();
+  }
+
   async #release(upTo: number): Promise<void> {
-    for (const entry of this.#runs?.drain() ?? []) {
-      if (this.#isFullBefore(entry)) await this.#flush();
-      this.#chunk.push(entry);
-    }
-    await this.#flush();
     for (let hasMore = true; hasMore; ) {
-      hasMore = false;
-      await visit(this.#held, ALL_KEYS, (entry) => {
+      const entries: ByteString[] = [];
+      await visit(this.#held, { from: this.#heldFrom, below: undefined }, (entry) => {
         const due = decodeFloat(entry, 0);
         if (due > upTo) return false;
-        hasMore = this.#isFullBefore(entry);
-        if (hasMore) return false;
         // What the end lets go early is as final as the rest, should a later run find more input.
         if (due < Infinity) this.#releasedUpTo = Math.max(this.#releasedUpTo, due);
-        return this.#chunk.push(entry) > 0;
+        return entries.push(entry) < CHUNK_ROWS;
       });
-      for (const entry of this.#chunk) this.#held.delete(entry);
-      await this.#flush();
+      if (entries.length === 0) return;
+      hasMore = entries.length === CHUNK_ROWS;
+      this.#heldFrom = keyAfter(entries[entries.length - 1]);
+      for (const entry of entries) this.#held.delete(entry);
+      await this.#output.push(entries);
     }
-  }
-
-  #isFullBefore(entry: ByteString): boolean {
-    const { length } = this.#chunk;
-    return length >= CHUNK_ROWS && !this.#output.belongTogether(this.#chunk[length - 1], entry);
-  }
-
-  async #flush(): Promise<void> {
-    const entries = this.#chunk;
-    this.#chunk = [];
-    if (entries.length > 0) await this.#output.push(this.#codec.decode(entries), entries);
   }
 }
 
 /** `ORDER BY`. */
 export function orderBy(output: Output, context: OperatorContext, spec: SortSpec): Operator {
   const sorted: SortedOutput = {
-    belongTogether: () => false,
-    push: (batch) => output.push(batch),
+    push: (entries) => output.push(decodeEntries(entries, spec.kept)),
+    pushPacked: (entries) => output.push(decodePackedEntries(entries, spec.kept)),
     advance: (progress) => output.advance(progress),
   };
   return new Sort(sorted, context, spec);

@@ -12,7 +12,8 @@ import type { Progress } from '../progress.js';
 import { groupBy } from '../../types/group-by.js';
 import { firstKeys } from '../rows/byte-strings.js';
 import { Expiries } from '../rows/expiries.js';
-import { bestInMap, bestInMemory, type BestRows, type Leaders } from './best-rows.js';
+import { StepMaps } from '../rows/step-maps.js';
+import { bestInMap, bestInTable, type BestRows, type Leaders } from './best-rows.js';
 import { EntryCodec, groupOf, type Ordering, rowOf, stemOf } from './entries.js';
 
 export interface TopNRules extends Ordering {
@@ -44,6 +45,7 @@ export class TopN implements Operator {
   readonly #context: OperatorContext;
   readonly #spec: TopNSpec;
   readonly #codec: EntryCodec;
+  readonly #maps: StepMaps;
   readonly #rows: OrderedMap;
   readonly #best: BestRows;
   readonly #expiryByGroup: OrderedMap;
@@ -60,13 +62,17 @@ export class TopN implements Operator {
     this.#context = context;
     this.#spec = spec;
     this.#codec = new EntryCodec(spec, spec.input, kept, env);
-    this.#rows = storage.map(`${spec.name}/rows`).raw;
-    this.#best = storage.hasBackend || spec.retracts ? bestInMap(this.#rows, spec.count) : bestInMemory(spec.count);
-    this.#expiryByGroup = storage.map(`${spec.name}/expiries`).raw;
-    this.#timers = new Expiries(storage.map(`${spec.name}/timers`).raw);
+    this.#waitsForEnd = spec.bounded && !storage.resumable;
+    this.#maps = new StepMaps(context, spec.name, 'a top-N');
+    this.#rows = this.#maps.open('rows');
+    this.#best =
+      storage.hasBackend || spec.retracts
+        ? bestInMap(this.#rows, spec.count)
+        : bestInTable(context, spec.name, spec.count, this.#waitsForEnd && spec.ttlMs === undefined);
+    this.#expiryByGroup = this.#maps.open('expiries');
+    this.#timers = new Expiries(this.#maps.open('timers'));
     this.#memo = new Memo(storage, `${spec.name}/progress`);
     this.#outputPositions = positionsIn([...layoutOf(kept), spec.rank.id], spec.output);
-    this.#waitsForEnd = spec.bounded && !storage.resumable;
   }
 
   async restore(): Promise<void> {
@@ -94,15 +100,18 @@ export class TopN implements Operator {
   async tick(): Promise<void> {
     if (this.#spec.ttlMs === undefined) return;
     for await (const groups of this.#timers.fire(this.#context.now())) {
-      for (const group of groups) {
-        this.#expiryByGroup.delete(group);
-        await this.#best.forget(group);
-      }
+      for (const group of groups) this.#expiryByGroup.delete(group);
+      await this.#best.forget(groups);
     }
   }
 
   snapshot(): void {
     this.#memo.save([this.#codec.serial]);
+  }
+
+  async close(): Promise<void> {
+    this.#maps.close();
+    this.#best.close?.();
   }
 
   async #apply(group: ByteString, entries: readonly ByteString[], retractions: Set<ByteString>): Promise<Leaders> {

@@ -12,6 +12,12 @@ export function textAt({ bytes, offsets }: PackedRows, row: number): ByteString 
   return bytes.toString('latin1', offsets[row], offsets[row + 1]);
 }
 
+export function textsOf(rows: PackedRows): ByteString[] {
+  const texts: ByteString[] = [];
+  for (let row = 0; row + 1 < rows.offsets.length; row++) texts.push(textAt(rows, row));
+  return texts;
+}
+
 /** Encoded rows, and where each starts. */
 export interface RowBytes {
   readonly bytes: Buffer;

@@ -68,8 +68,8 @@ export class SessionAggregate implements Operator {
     this.#aggregates = new Aggregates(calls, layoutOf(input), env, false);
     this.#lists = new SessionLists(this.#aggregates);
     this.#publisher = spec.publication && new Publisher(context, name, spec, spec.publication);
-    const publish = this.#publisher && ((slots: readonly number[]) => this.#publish(slots));
-    this.#table = new GroupTable(context, name, this.#lists, spec.limits, publish);
+    const onFlush = this.#publisher && ((slots: readonly number[]) => this.#publish(slots));
+    this.#table = new GroupTable(context, name, this.#lists, spec.limits, { onFlush });
     this.#changes = new ChangeList(madeColumnsOf(spec), spec.output);
     this.#failing = new FailingRows(context, madeColumnsOf(spec));
     this.#memo = new Memo(storage, `${name}/progress`);
@@ -119,6 +119,10 @@ export class SessionAggregate implements Operator {
   snapshot(): void {
     this.#memo.save([this.#closedBefore]);
     this.#table.flush();
+  }
+
+  async close(): Promise<void> {
+    this.#table.close();
   }
 
   async #close(progress: Progress): Promise<void> {

@@ -1,3 +1,5 @@
+import type { SpillMaps } from '../../state/memory/spill-maps.js';
+import type { Usage } from '../../state/memory/usage.js';
 import type { Value } from '../../types/value.js';
 import type { SlotStates } from '../aggregate/accumulator.js';
 import type { Aggregates } from '../aggregate/aggregates.js';
@@ -12,6 +14,10 @@ export interface Session {
   /** The session that it has become part of. */
   into: Session | undefined;
 }
+
+/** A key's list, which has room for 16 sessions from the start, and each session. */
+const LIST_BYTES = 192;
+const SESSION_BYTES = 112;
 
 /** The open sessions of each key, by their ends. */
 export class SessionLists implements SlotStates {
@@ -66,6 +72,16 @@ export class SessionLists implements SlotStates {
 
   save(key: number): Value {
     return this.of(key).map(({ start, end, rows, slot }) => [start, end, rows, this.#aggregates.save(slot)]);
+  }
+
+  park(key: number, maps: SpillMaps): Value {
+    return this.of(key).map(({ start, end, rows, slot }) => [start, end, rows, this.#aggregates.park(slot, maps)]);
+  }
+
+  measure(usage: Usage, keyCount: number): void {
+    const sessionCount = this.#capacity - this.#free.length;
+    usage.heapBytes += keyCount * LIST_BYTES + sessionCount * SESSION_BYTES;
+    this.#aggregates.measure(usage, sessionCount);
   }
 
   merge(key: number, saved: Value): void {

@@ -43,6 +43,8 @@ export class WindowAggregate implements Operator {
   readonly #publisher: Publisher | undefined;
   readonly #late: LateRows;
   readonly #memo: Memo<[closedUpTo: number]>;
+  /** Even windows by the clock, whose watermark moves in batch mode too. */
+  readonly #waitsForEnd: boolean;
   /** The windows that close at this time or before have given their rows. */
   #closedUpTo = -Infinity;
 
@@ -68,10 +70,13 @@ export class WindowAggregate implements Operator {
     this.#rowTimesOf = window.rowTime && (compileExpression(window.rowTime, layout, env) as Numbers);
     this.#partialsAt = window.partials ? layout.indexOf(window.partials.id) : -1;
     this.#closingTimeOf = closingTimeIn(windowZoneOf(window.mark, env));
+    this.#waitsForEnd = !context.streaming && !storage.hasBackend;
     this.#groups = new Groups(spec, layout, env);
     this.#publisher = spec.publication && new Publisher(context, name, spec, spec.publication);
-    const publish = this.#publisher?.ofSlots((slot) => this.#rowOf(slot));
-    this.#table = new GroupTable(context, name, this.#groups, spec.limits, publish);
+    this.#table = new GroupTable(context, name, this.#groups, spec.limits, {
+      onFlush: this.#publisher?.ofSlots((slot) => this.#rowOf(slot)),
+      isReadAtEnd: this.#waitsForEnd && !spec.retracts,
+    });
     this.#changes = new ChangeList(madeColumnsOf(spec), spec.output);
     this.#failing = new FailingRows(context, madeColumnsOf(spec));
     this.#late = new LateRows(context, window.table, input);
@@ -113,6 +118,7 @@ export class WindowAggregate implements Operator {
 
   async advance(_: number, progress: Progress): Promise<void> {
     const { watermark, ended } = progress;
+    if (this.#waitsForEnd && !ended) return;
     const closedBefore = this.#closedUpTo;
     for await (const slots of this.#table.due(ended ? Infinity : watermark)) {
       const rows = slots.map((slot) => unlessFailing(() => this.#rowOf(slot)));
@@ -137,6 +143,10 @@ export class WindowAggregate implements Operator {
   snapshot(): void {
     this.#memo.save([this.#closedUpTo]);
     this.#table.flush();
+  }
+
+  async close(): Promise<void> {
+    this.#table.close();
   }
 
   /** Takes the rows that stand for several out of `slots`. */

@@ -1,5 +1,5 @@
 import { type MapHome, OrderedMap } from '../ordered-map.js';
-import type { ByteString } from '../byte-string.js';
+import type { ByteString, KeyRange } from '../byte-string.js';
 import type { MemoryBudget, Reservation } from './budget.js';
 import { SpillBackend } from './spill-backend.js';
 
@@ -29,8 +29,8 @@ export class SpillMaps {
   }
 
   /** A new, empty map. */
-  create(): OrderedMap {
-    const map = new ReportingMap(String(this.#maps.length), this.#home, () => this.#noteWrite());
+  create(): SpillMap {
+    const map = new SpillMap(String(this.#maps.length), this.#home, () => this.#noteWrite());
     // A map that is known to have nothing beneath it need not remember what is deleted.
     map.clear();
     this.#maps.push(map);
@@ -74,12 +74,21 @@ export class SpillMaps {
   }
 }
 
-class ReportingMap extends OrderedMap {
+export class SpillMap extends OrderedMap {
   readonly #onWrite: () => void;
 
   constructor(name: string, home: MapHome, onWrite: () => void) {
     super(name, home);
     this.#onWrite = onWrite;
+  }
+
+  override get(key: ByteString): ByteString | undefined {
+    return super.get(key) as ByteString | undefined;
+  }
+
+  /** It sees the writes that are made ahead of it. */
+  *entries(range: KeyRange): Generator<[key: ByteString, value: ByteString], void> {
+    for (const cursor = this.cursor(range, false, 4); cursor.next() === true; ) yield [cursor.key, cursor.value];
   }
 
   override put(key: ByteString, value: ByteString): void {

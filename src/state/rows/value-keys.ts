@@ -2,7 +2,7 @@
 import { bufferOf } from '../../types/bytes.js';
 import { columnOf } from '../../types/column.js';
 import { canBeFine, type DataType } from '../../types/data-type.js';
-import { toExact, toTime, type Value } from '../../types/value.js';
+import { type Exact, toExact, toTime, type Value } from '../../types/value.js';
 import { ByteWriter } from './byte-writer.js';
 import {
   elementTypeOf,
@@ -11,6 +11,7 @@ import {
   isLongDecimal,
   isNullableAt,
   type Nullable,
+  SIGN_BIT,
 } from './column-keys.js';
 
 /** The key of one row, or its first parts. Without `nullable`, no value may be NULL. */
@@ -35,14 +36,14 @@ export class KeyReader {
   at = 0;
 
   constructor(key: Uint8Array) {
-    this.#bytes = bufferOf(key);
+    this.#bytes = Buffer.isBuffer(key) ? key : bufferOf(key);
   }
 
   read(type: DataType, nullable: boolean): Value {
     if (nullable && this.#bytes[this.at++] === 0) return null;
     switch (type.kind) {
       case 'string':
-        return this.#unescaped().toString();
+        return this.#text();
       case 'bytes':
         return new Uint8Array(this.#unescaped());
       case 'row':
@@ -66,11 +67,27 @@ export class KeyReader {
 
   #whole(type: DataType): Value {
     if (isLongDecimal(type)) return toExact(((this.#word() << 64n) | this.#word()) - (1n << 127n));
-    const value = toExact(this.#word() - (1n << 63n));
+    const value = this.#long();
     if (type.kind === 'boolean') return value === 1;
     if (type.kind === 'interval-day-time')
       return typeof value === 'bigint' ? toTime(Number(value - FINE_INTERVAL_BIAS), this.#nanos()) : value;
     return canBeFine(type) ? toTime(Number(value), this.#nanos()) : value;
+  }
+
+  #long(): Exact {
+    const value = (this.#bytes.readInt32BE(this.at) ^ SIGN_BIT) * 2 ** 32 + this.#bytes.readUInt32BE(this.at + 4);
+    if (!Number.isSafeInteger(value)) return toExact(this.#word() - (1n << 63n));
+    this.at += 8;
+    return value;
+  }
+
+  #text(): string {
+    let end = this.at;
+    while (this.#bytes[end] > 1) end++;
+    if (this.#bytes[end] === 1) return this.#unescaped().toString();
+    const text = this.#bytes.toString('utf8', this.at, end);
+    this.at = end + 1;
+    return text;
   }
 
   #nanos(): number {

@@ -1,3 +1,4 @@
+import { heapBytesOf } from '../../../state/memory/usage.js';
 import { valueAt } from '../../../types/column.js';
 import type { DataType } from '../../../types/data-type.js';
 import type { Value } from '../../../types/value.js';
@@ -10,16 +11,35 @@ export interface Fold<State> {
   save(state: State): Value;
   merge(state: State, saved: Value): State;
   result(state: State): Value;
+  /** How many rows the state keeps, if it keeps any. */
+  rowCountOf?(state: State): number;
 }
 
 export function rowTypesOf({ args, order }: AggregateCall): DataType[] {
   return [...args, ...order.map(({ expr }) => expr)].map(({ type }) => type);
 }
 
+/** A guess for a state without its rows, and for what holds each row. */
+const STATE_BYTES = 256;
+const ENTRY_BYTES = 96;
+
+interface Held<State> {
+  state: State;
+  rowCount: number;
+}
+
 export function byValue<State>(call: AggregateCall, fold: Fold<State>): Accumulator {
   const types = rowTypesOf(call);
-  const states: ({ state: State } | undefined)[] = [];
-  const at = (slot: number): { state: State } => (states[slot] ??= { state: fold.create() });
+  const states: (Held<State> | undefined)[] = [];
+  const at = (slot: number): Held<State> => (states[slot] ??= { state: fold.create(), rowCount: 0 });
+  let keptRows = 0;
+  let [seenRows, seenBytes] = [0, 0];
+  const replace = (held: Held<State>, state: State): void => {
+    const rowCount = fold.rowCountOf?.(state) ?? 0;
+    keptRows += rowCount - held.rowCount;
+    held.state = state;
+    held.rowCount = rowCount;
+  };
   return {
     grow(capacity) {
       while (states.length < capacity) states.push(undefined);
@@ -29,15 +49,22 @@ export function byValue<State>(call: AggregateCall, fold: Fold<State>): Accumula
         if (slots[row] < 0 || skips[row] === 1) continue;
         const held = at(slots[row]);
         const values = types.map((type, index) => valueAt(columns[index], type, row));
-        held.state = fold.update(held.state, values, sign);
+        seenRows++;
+        seenBytes += heapBytesOf(values);
+        replace(held, fold.update(held.state, values, sign));
       }
     },
     save: (slot) => (states[slot] === undefined ? null : [fold.save(states[slot].state)]),
     merge(slot, saved) {
-      if (saved !== null) at(slot).state = fold.merge(at(slot).state, (saved as Value[])[0]);
+      if (saved !== null) replace(at(slot), fold.merge(at(slot).state, (saved as Value[])[0]));
     },
     clear(slot) {
+      keptRows -= states[slot]?.rowCount ?? 0;
       states[slot] = undefined;
+    },
+    measure(usage, slotCount) {
+      const rowBytes = seenRows === 0 ? ENTRY_BYTES : seenBytes / seenRows;
+      usage.heapBytes += slotCount * STATE_BYTES + keptRows * (ENTRY_BYTES + rowBytes);
     },
     result: (slot) => fold.result(states[slot] === undefined ? fold.create() : states[slot].state),
   };

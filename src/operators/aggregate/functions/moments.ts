@@ -1,4 +1,5 @@
 import { checkFits } from '../../../expr/fault.js';
+import { FLOAT_SLOT_BYTES, type Usage } from '../../../state/memory/usage.js';
 import type { NumberColumn } from '../../../types/column.js';
 import { type DataType, isFloating } from '../../../types/data-type.js';
 import { divideExact, multiplyExact, negateExact, powerOfTen, rescale, scaleOf } from '../../../types/exact.js';
@@ -36,6 +37,10 @@ export class Counts implements Accumulator {
     this.values[slot] = 0;
   }
 
+  measure(usage: Usage, slotCount: number): void {
+    usage.arrayBytes += slotCount * FLOAT_SLOT_BYTES;
+  }
+
   result(slot: number): Value {
     return this.values[slot];
   }
@@ -55,6 +60,7 @@ export function moments(call: AggregateCall, statistic: Statistic): Accumulator 
     save: (slot) => all.map((part) => part.save(slot)),
     merge: (slot, saved) => all.forEach((part, index) => part.merge(slot, (saved as Value[])[index])),
     clear: (slot) => all.forEach((part) => part.clear(slot)),
+    measure: (usage, slotCount) => all.forEach((part) => part.measure(usage, slotCount)),
     result: (slot) => (counts.values[slot] < least ? null : result(slot, counts.values[slot])),
   };
 }

@@ -49,6 +49,7 @@ export function extreme(call: AggregateCall, retracts: boolean, end: 'first' | '
     clear(slot) {
       best[slot] = null;
     },
+    measure: (usage, slotCount) => usage.addValues(best, slotCount),
     result: (slot) => best[slot]?.[0] ?? null,
   };
 }
@@ -93,6 +94,7 @@ function firstOfEach(call: AggregateCall, result: (rows: Iterable<Row>) => Value
   };
   return {
     create: () => new Map(),
+    rowCountOf: (firsts) => firsts.size,
     update,
     save: (firsts) => [...firsts.values()],
     merge: (firsts, saved) => (saved as Row[]).reduce(update, firsts),

@@ -43,6 +43,11 @@ export class SortedBag {
     this.#order = order;
   }
 
+  /** At most how many different rows it holds. */
+  get size(): number {
+    return this.#sorted.length + this.#added.length;
+  }
+
   add(row: Row, count: number): void {
     this.#added.push([row, count]);
     if (this.#added.length > this.#sorted.length + INSERTS_MAX) this.entries();
@@ -98,6 +103,7 @@ export function overBag(call: AggregateCall, result: (bag: SortedBag) => Value):
   const byArgs = rowOrderOf({ ...call, order: [] });
   return {
     create: () => new SortedBag(order),
+    rowCountOf: (bag) => bag.size,
     update(bag, row, sign) {
       if (sign === 1) bag.add(row, 1);
       // A retraction from a change log has a place of its own in the source, and not that of the row it takes back.

@@ -1,3 +1,4 @@
+import { FLOAT_SLOT_BYTES, MAP_ENTRY_BYTES, type Usage } from '../../../state/memory/usage.js';
 import type { Exact, Value } from '../../../types/value.js';
 import { toExact } from '../../../types/value.js';
 import { grown, type Sign, type SlotStates } from '../accumulator.js';
@@ -5,14 +6,14 @@ import { grown, type Sign, type SlotStates } from '../accumulator.js';
 /** Sums of whole numbers, in a float for as long as that is exact. */
 export class ExactTotals implements SlotStates {
   #sums: Float64Array = new Float64Array(0);
-  readonly #spilled = new Map<number, bigint>();
+  readonly #overflows = new Map<number, bigint>();
 
   add(slot: number, value: Exact): void {
     const sum = typeof value === 'number' ? this.#sums[slot] + value : Infinity;
     if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) {
       this.#sums[slot] = sum;
     } else {
-      this.#spilled.set(slot, (this.#spilled.get(slot) ?? 0n) + BigInt(this.#sums[slot]) + BigInt(value));
+      this.#overflows.set(slot, (this.#overflows.get(slot) ?? 0n) + BigInt(this.#sums[slot]) + BigInt(value));
       this.#sums[slot] = 0;
     }
   }
@@ -22,8 +23,8 @@ export class ExactTotals implements SlotStates {
   }
 
   save(slot: number): Exact {
-    const spilled = this.#spilled.get(slot);
-    return spilled === undefined ? this.#sums[slot] : toExact(spilled + BigInt(this.#sums[slot]));
+    const overflow = this.#overflows.get(slot);
+    return overflow === undefined ? this.#sums[slot] : toExact(overflow + BigInt(this.#sums[slot]));
   }
 
   merge(slot: number, saved: Value): void {
@@ -32,7 +33,12 @@ export class ExactTotals implements SlotStates {
 
   clear(slot: number): void {
     this.#sums[slot] = 0;
-    this.#spilled.delete(slot);
+    this.#overflows.delete(slot);
+  }
+
+  measure(usage: Usage, slotCount: number): void {
+    usage.arrayBytes += slotCount * FLOAT_SLOT_BYTES;
+    usage.heapBytes += this.#overflows.size * (MAP_ENTRY_BYTES + 32);
   }
 }
 
@@ -40,7 +46,7 @@ export class ExactTotals implements SlotStates {
 export const FLOAT_UNIT_BITS = 1074;
 
 /** What two floats cannot hold: a rest in units, and how many infinities and NaNs there are. */
-type Spill = [rest: bigint, positive: number, negative: number, nans: number];
+type Overflow = [rest: bigint, positive: number, negative: number, nans: number];
 
 /**
  * Sums of floats with no rounding, so that neither their order nor a retraction leaves a trace. Two floats hold 106
@@ -49,7 +55,7 @@ type Spill = [rest: bigint, positive: number, negative: number, nans: number];
 export class FloatTotals implements SlotStates {
   #highs: Float64Array = new Float64Array(0);
   #lows: Float64Array = new Float64Array(0);
-  readonly #spilled = new Map<number, Spill>();
+  readonly #overflows = new Map<number, Overflow>();
 
   add(slot: number, value: number, sign: Sign): void {
     const term = sign * value;
@@ -60,29 +66,29 @@ export class FloatTotals implements SlotStates {
     if (Number.isFinite(lost)) {
       this.#highs[slot] = high;
       this.#lows[slot] = low;
-      if (lost !== 0) this.#spillOf(slot)[0] += unitsOf(lost);
+      if (lost !== 0) this.#overflowOf(slot)[0] += unitsOf(lost);
     } else if (Number.isFinite(value)) {
-      this.#spillOf(slot)[0] += unitsOf(term);
+      this.#overflowOf(slot)[0] += unitsOf(term);
     } else {
-      this.#spillOf(slot)[value > 0 ? 1 : value < 0 ? 2 : 3] += sign;
+      this.#overflowOf(slot)[value > 0 ? 1 : value < 0 ? 2 : 3] += sign;
     }
   }
 
   /** The sum, if it is an infinity or NaN because a term is. */
   unbounded(slot: number): number | undefined {
-    const [, positive, negative, nans] = this.#spilled.get(slot) ?? [0n, 0, 0, 0];
+    const [, positive, negative, nans] = this.#overflows.get(slot) ?? [0n, 0, 0, 0];
     if (nans > 0 || (positive > 0 && negative > 0)) return Number.NaN;
     return positive > 0 ? Infinity : negative > 0 ? -Infinity : undefined;
   }
 
   /** The sum of the finite terms, in units. */
   units(slot: number): bigint {
-    return unitsOf(this.#highs[slot]) + unitsOf(this.#lows[slot]) + (this.#spilled.get(slot)?.[0] ?? 0n);
+    return unitsOf(this.#highs[slot]) + unitsOf(this.#lows[slot]) + (this.#overflows.get(slot)?.[0] ?? 0n);
   }
 
   /** The float nearest to the sum. */
   rounded(slot: number): number {
-    if (!this.#spilled.has(slot)) return this.#highs[slot] + this.#lows[slot];
+    if (!this.#overflows.has(slot)) return this.#highs[slot] + this.#lows[slot];
     return this.unbounded(slot) ?? nearestFloat(this.units(slot), 1n, -FLOAT_UNIT_BITS);
   }
 
@@ -92,7 +98,7 @@ export class FloatTotals implements SlotStates {
   }
 
   save(slot: number): Value {
-    return [this.#highs[slot], this.#lows[slot], ...(this.#spilled.get(slot) ?? [])];
+    return [this.#highs[slot], this.#lows[slot], ...(this.#overflows.get(slot) ?? [])];
   }
 
   merge(slot: number, saved: Value): void {
@@ -100,19 +106,24 @@ export class FloatTotals implements SlotStates {
     this.add(slot, high, 1);
     this.add(slot, low, 1);
     if (rest === undefined) return;
-    const [ownRest, positive, negative, nans] = this.#spillOf(slot);
-    this.#spilled.set(slot, [ownRest + rest, positive + counts[0], negative + counts[1], nans + counts[2]]);
+    const [ownRest, positive, negative, nans] = this.#overflowOf(slot);
+    this.#overflows.set(slot, [ownRest + rest, positive + counts[0], negative + counts[1], nans + counts[2]]);
   }
 
   clear(slot: number): void {
     this.#highs[slot] = this.#lows[slot] = 0;
-    this.#spilled.delete(slot);
+    this.#overflows.delete(slot);
   }
 
-  #spillOf(slot: number): Spill {
-    let spill = this.#spilled.get(slot);
-    if (spill === undefined) this.#spilled.set(slot, (spill = [0n, 0, 0, 0]));
-    return spill;
+  measure(usage: Usage, slotCount: number): void {
+    usage.arrayBytes += slotCount * 2 * FLOAT_SLOT_BYTES;
+    usage.heapBytes += this.#overflows.size * (MAP_ENTRY_BYTES + 80 + FLOAT_UNIT_BITS / 8);
+  }
+
+  #overflowOf(slot: number): Overflow {
+    let overflow = this.#overflows.get(slot);
+    if (overflow === undefined) this.#overflows.set(slot, (overflow = [0n, 0, 0, 0]));
+    return overflow;
   }
 }
 
