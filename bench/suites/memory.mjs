@@ -1,4 +1,4 @@
-import { closeSync, createReadStream, openSync, writeFileSync } from 'node:fs';
+import { closeSync, createReadStream, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { asofContender, withOptions } from '../support/contenders.mjs';
 import { cachedFolder } from '../support/join-job.mjs';
@@ -73,7 +73,7 @@ export async function runCase({ title, tables, query, rows, isRight }, { cache, 
   const declarations = [];
   for (const [name, [columns, count, lineAt]] of Object.entries(tables)) {
     const folder = await cachedFolder(join(cache, `memory-${name}-${count}`), (path) =>
-      writeLines(join(path, 'rows.csv'), count, lineAt),
+      writeLines(path, count, lineAt),
     );
     const options = { connector: 'filesystem', path: join(folder, 'rows.csv'), format: 'csv', 'csv.header': 'false' };
     declarations.push(`CREATE TABLE ${name} (${columns}) ${withOptions(options)};`);
@@ -97,8 +97,9 @@ export async function runCase({ title, tables, query, rows, isRight }, { cache, 
   target('time', tight.seconds / free.seconds, { atMost: 3 }, 'x');
 }
 
-function writeLines(path, count, lineAt) {
-  const file = openSync(path, 'w');
+function writeLines(folder, count, lineAt) {
+  mkdirSync(folder, { recursive: true });
+  const file = openSync(join(folder, 'rows.csv'), 'w');
   for (let at = 0; at < count; ) {
     let text = '';
     for (const end = Math.min(count, at + 4096); at < end; at++) text += `${lineAt(at)}\n`;

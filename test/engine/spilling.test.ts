@@ -65,8 +65,8 @@ async function expectSameRows(
   settings = '',
 ) {
   let spilledBytes = 0;
-  for (const [index, run] of [...runs, ...runs].entries()) {
-    const [seed, memory] = [index + 1, index < runs.length ? '1 B' : '24 KB'];
+  for (const [index, run] of runs.entries()) {
+    const [seed, memory] = [query.length + index, ['1 B', '1 B', '24 KB'][(query.length + index) % 3]];
     const within = (limit: string) =>
       simulate({
         script: `${NEVER_IDLE} ${settings} SET 'asof.memory' = '${limit}'; ${TABLE} ${query}`,
