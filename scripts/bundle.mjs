@@ -8,7 +8,7 @@ import { precompile } from './bundle/precompile.mjs';
 const ENTRIES = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
-  worker: 'src/runtime/threads/worker.ts',
+  worker: 'src/deploy/local/worker.ts',
   heartbeat: 'src/connectors/kafka/client/heartbeat.ts',
 };
 

@@ -2,12 +2,13 @@ import type { RejectedRecord } from '../connectors/connector.js';
 import type { Expr } from '../expr/expression.js';
 import { plainJson } from '../operators/aggregate/plain-json.js';
 import { byReason } from '../operators/temporal-join/join-counts.js';
-import { TemporalJoin } from '../operators/temporal-join/temporal-join.js';
 import { keyFieldsOf, keyValuesOf } from '../operators/temporal-join/keys.js';
 import type { ByteString } from '../state/byte-string.js';
+import { assert } from '../types/errors.js';
 import type { Json } from '../types/value.js';
-import type { Dataflow } from './dataflow.js';
 import type { Feed } from './feed.js';
+import type { StepFigures } from './figures.js';
+import type { NamedNode } from './state-names.js';
 import type { JoinStats, SourceStats } from './stats.js';
 
 /** The figures of a run that no one operator holds. */
@@ -53,25 +54,26 @@ export function keyAsJson(key: ByteString, exprs: readonly Expr[]): Json {
   return parts.length === 1 ? parts[0] : parts;
 }
 
-export function joinStatsOf(dataflow: Dataflow): JoinStats[] {
-  return [...dataflow.operators].flatMap(([node, join]) => {
-    if (node.kind !== 'temporal-join' || !(join instanceof TemporalJoin)) return [];
-    const { table, lateVersions, unusableVersions } = dataflow.dimensionOf(node.dimension);
+export function joinStatsOf(nodes: Iterable<NamedNode>, figuresOf: (node: NamedNode) => StepFigures): JoinStats[] {
+  return [...nodes].flatMap((node) => {
+    if (node.kind !== 'temporal-join') return [];
+    const { join, waitingRows } = figuresOf(node);
+    const { table } = figuresOf(node.dimension);
+    assert(join !== undefined && table !== undefined, 'a join and its table have figures');
+    const { versions, stateBytes, lateVersions, unusableVersions } = table;
     return {
       table: node.dimension.table,
       alias: node.alias,
-      matched: join.counts.outcomes[0],
-      unmatched: byReason(join.counts, (outcome) => join.counts.outcomes[outcome]),
-      sampleKeys: byReason(join.counts, (outcome) =>
-        join.counts.sampleKeys[outcome].map((key) => keyAsJson(key, node.keys)),
-      ),
-      lateEvents: join.counts.lateEvents,
+      matched: join.outcomes[0],
+      unmatched: byReason(join, (outcome) => join.outcomes[outcome]),
+      sampleKeys: byReason(join, (outcome) => join.sampleKeys[outcome].map((key) => keyAsJson(key, node.keys))),
+      lateEvents: join.lateEvents,
       lateVersions,
-      releasedByWait: join.counts.releasedByWait,
-      corrected: join.counts.corrected,
-      waiting: join.waitingRows,
-      versions: table.index.versionCount,
-      stateBytes: table.index.byteCount,
+      releasedByWait: join.releasedByWait,
+      corrected: join.corrected,
+      waiting: waitingRows,
+      versions,
+      stateBytes,
       unusableVersions,
     };
   });

@@ -1,8 +1,9 @@
+import type { ExchangeNode } from '../operators/exchange/node.js';
 import type { PlanNode } from '../operators/node.js';
 import { Demand, type FailedRow, type Operator, type OperatorContext, type Output } from '../operators/operator.js';
 import { NO_PROGRESS, type Progress, sameProgress } from '../operators/progress.js';
 import { Screen, screenedContext } from '../operators/rows/screen.js';
-import { Dimension } from '../operators/temporal-join/dimension.js';
+import { Dimension, type Versions } from '../operators/temporal-join/dimension.js';
 import type { DimensionNode } from '../operators/temporal-join/node.js';
 import type { SinkNode } from '../plan/nodes.js';
 import { definitionOf } from '../plan/operators.js';
@@ -15,6 +16,22 @@ export type NodeTest = (node: NamedNode) => boolean;
 
 export const ALL_NODES: NodeTest = () => true;
 
+/** An exchange through which rows may leave for other threads, in place of going to this task's next operator. */
+export interface StageInlet {
+  /** Whether all rows go this way from now on. */
+  isActive?(): boolean;
+  /** If it takes them, it keeps none of their memory. */
+  takesRows(batch: Batch): Promise<boolean>;
+  takesProgress(progress: Progress): Promise<boolean>;
+  demand?(): Demand | undefined;
+}
+
+/** The demand before an operator, from its own and that of what it feeds. */
+export function demandThrough(own: Demand, downstream: Demand): Demand {
+  const least = Math.min(own, downstream) as Demand;
+  return least <= Demand.paused ? least : own === Demand.wanted ? downstream : own;
+}
+
 /** The output of one node, wired to the operators that take it. */
 export class Outlet implements Output {
   readonly consumers: {
@@ -24,12 +41,20 @@ export class Outlet implements Output {
     readonly input: number;
     readonly outlet: Outlet;
   }[] = [];
+  /** They are asked in their order. */
+  readonly stageInlets: StageInlet[] = [];
   progress = NO_PROGRESS;
   rows = 0;
 
-  async push(batch: Batch): Promise<void> {
+  push(batch: Batch): Promise<void> {
     this.rows += batch.length;
+    return this.handOn(batch);
+  }
+
+  /** As `push`, for rows that another task has given, and counted. */
+  async handOn(batch: Batch): Promise<void> {
     if (batch.length === 0) return;
+    for (const inlet of this.stageInlets) if (await inlet.takesRows(batch)) return;
     for (const { operator, screen, input } of this.consumers) {
       const passed = screen?.pass(batch) ?? batch;
       if (passed.length > 0) await operator.push(input, passed);
@@ -40,10 +65,12 @@ export class Outlet implements Output {
     if (this.progress.ended || sameProgress(progress, this.progress)) return;
     assert(progress.watermark >= this.progress.watermark, 'a watermark moved backwards');
     this.progress = progress;
+    for (const inlet of this.stageInlets) if (await inlet.takesProgress(progress)) return;
     for (const { operator, input } of this.consumers) await operator.advance(input, progress);
   }
 
   get keepsNoBatch(): boolean {
+    if (this.stageInlets.at(0)?.isActive?.()) return true;
     return this.consumers.every(
       ({ operator, outlet }) => operator.keepsNoBatch && (operator instanceof Dimension || outlet.keepsNoBatch),
     );
@@ -51,12 +78,11 @@ export class Outlet implements Output {
 
   /** The greatest demand on any path from here to a sink. */
   demand(): Demand {
+    const staged = this.stageInlets.at(0)?.demand?.();
+    if (staged !== undefined) return staged;
     let greatest: Demand = this.consumers.length === 0 ? Demand.wanted : Demand.none;
     for (const { operator, input, outlet } of this.consumers) {
-      const own = operator.demand?.(input) ?? Demand.wanted;
-      const downstream = outlet.demand();
-      const isStopped = Math.min(own, downstream) <= Demand.paused;
-      const demand = (isStopped ? Math.min(own, downstream) : own === Demand.wanted ? downstream : own) as Demand;
+      const demand = demandThrough(operator.demand?.(input) ?? Demand.wanted, outlet.demand());
       if (demand > greatest) greatest = demand;
     }
     return greatest;
@@ -64,12 +90,15 @@ export class Outlet implements Output {
 }
 
 export interface DataflowOptions {
-  readonly sinks: readonly SinkNode[];
+  /** Where rows leave the task. */
+  readonly sinks: readonly (SinkNode | ExchangeNode)[];
   readonly context: OperatorContext;
   /** What each node's state is stored under. By default the names of new state. */
   readonly names?: ReadonlyMap<NamedNode, string>;
   /** What takes a sink's rows and progress. */
-  sinkOperator(sink: SinkNode, name: string, context: OperatorContext): Operator;
+  sinkOperator(sink: SinkNode | ExchangeNode, name: string, context: OperatorContext): Operator;
+  /** By their stores, tables that another task has read to their end. Nothing is built for them here. */
+  readonly dimensions?: ReadonlyMap<string, Versions>;
   /** As `OperatorContext.onFailedRow`, with the node at which the row failed. */
   onFailedRow?(this: void, row: FailedRow, node: NamedNode): void;
   /** Another context for some nodes, such as one whose storage is not durable. */
@@ -124,6 +153,8 @@ export class Dataflow {
 
   async restore(): Promise<void> {
     for (const operator of this.operators.values()) await operator.restore?.();
+    for (const [node, outlet] of this.#outlets)
+      if (this.#givenTableOf(node)) await outlet.advance({ ...NO_PROGRESS, caughtUpAt: Infinity, ended: true });
   }
 
   /**
@@ -173,6 +204,10 @@ export class Dataflow {
     for (const operator of this.operators.values()) await operator.close?.();
   }
 
+  #givenTableOf(node: NamedNode): Versions | undefined {
+    return node.kind === 'dimension' ? this.#options.dimensions?.get(node.store) : undefined;
+  }
+
   #build(node: NamedNode): Outlet {
     const built = this.#outlets.get(node);
     if (built !== undefined) return built;
@@ -182,6 +217,7 @@ export class Dataflow {
       this.sources.push(node);
       return outlet;
     }
+    if (this.#givenTableOf(node)) return outlet;
     const inputs = upstreamOf(node).map((input) => this.#build(input));
     const { operator, screens } = this.#create(node);
     inputs.forEach(({ consumers }, input) =>
@@ -196,14 +232,14 @@ export class Dataflow {
     const inputs = node.kind === 'sink' || definitionOf(node).handlesFailedRows ? [] : (upstreamOf(node) as PlanNode[]);
     const screens = inputs.map(({ output }) => new Screen(context, output));
     const operator =
-      node.kind === 'sink'
+      node.kind === 'sink' || (node.kind === 'exchange' && this.#options.sinks.includes(node))
         ? this.#options.sinkOperator(node, name, context)
         : createOperator(node, {
             output: this.outletOf(node),
             context: screenedContext(context, screens),
             name,
             joinedStores: this.#joinedStores,
-            versionsOf: (dimension) => this.dimensionOf(dimension),
+            versionsOf: (dimension) => this.#givenTableOf(dimension) ?? this.dimensionOf(dimension),
           });
     this.operators.set(node, operator);
     return { operator, screens };

@@ -5,16 +5,25 @@ import type { Outlet } from './dataflow.js';
 import type { SourceProgress } from './source-progress.js';
 import type { StepClock } from './step-clock.js';
 
-/** Rows that other threads have already taken through the first steps, and that have been handed on after those. */
-export interface Processed {
-  readonly kind: 'processed';
-  readonly rows: number;
+/** Rows that a stage has taken through the first steps. */
+export interface StagedRows {
+  readonly kind: 'staged';
+  readonly partition: string;
+  /** As they were read. */
+  readonly rowCount: number;
+  /** Hands them on after those steps. */
+  deliver(): Promise<void>;
+}
+
+/** A reader, or the stage that decodes its blocks. */
+export interface FeedInput {
+  read(): Promise<SourceEvent | StagedRows>;
 }
 
 const QUIET: SourceEvent = { kind: 'quiet' };
 
 /** What a feed has just done. */
-export type Step = SourceEvent['kind'] | Processed['kind'];
+export type Step = SourceEvent['kind'] | StagedRows['kind'];
 
 export interface FeedOptions {
   /** Where its reader's bookmarks and its watermarks are stored. */
@@ -25,6 +34,7 @@ export interface FeedOptions {
   readonly table: string | undefined;
   readonly bounded: boolean;
   readonly reader: SourceReader;
+  readonly input: FeedInput;
   readonly progress: SourceProgress;
   /** Several if the source can be read only once and the plan reads it more often. */
   readonly outlets: readonly Outlet[];
@@ -50,8 +60,7 @@ export class Feed {
   lastReadAt = -Infinity;
   /** When it last gave rows, or else when it was opened. */
   lastRowAt: number;
-  /** Replaced where other threads share the reading. */
-  read: () => Promise<SourceEvent | Processed>;
+  readonly #input: FeedInput;
   readonly #outlets: readonly Outlet[];
   readonly #clock: StepClock;
   readonly #failing: FailingRows;
@@ -59,14 +68,14 @@ export class Feed {
   #wakes = 0;
   #isSuspended = false;
 
-  constructor({ maps, pauses, table, bounded, reader, progress, outlets, clock, failing }: FeedOptions) {
+  constructor({ maps, pauses, table, bounded, reader, input, progress, outlets, clock, failing }: FeedOptions) {
     this.maps = maps;
     this.#pauses = pauses;
     this.table = table;
     this.bounded = bounded;
     this.reader = reader;
     this.progress = progress;
-    this.read = () => reader.read();
+    this.#input = input;
     this.#outlets = outlets;
     this.#clock = clock;
     this.#failing = failing;
@@ -92,7 +101,7 @@ export class Feed {
   /** Reads one event and takes it through the dataflow. */
   async step(): Promise<Step> {
     const wakes = this.#wakes;
-    const event = this.#isSuspended ? QUIET : await this.read();
+    const event = this.#isSuspended ? QUIET : await this.#input.read();
     const now = (this.lastReadAt = this.#clock.advance());
     const { progress, rows } = this;
     switch (event.kind) {
@@ -108,8 +117,10 @@ export class Feed {
         for (const outlet of this.#outlets) await outlet.push(batch);
         break;
       }
-      case 'processed':
-        this.rows += event.rows;
+      case 'staged':
+        this.rows += event.rowCount;
+        progress.raise(event.partition, -Infinity, now);
+        await event.deliver();
         break;
       case 'relayed':
         this.rows += event.batch?.length ?? 0;

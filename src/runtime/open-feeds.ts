@@ -11,7 +11,7 @@ import type { NumberColumn } from '../types/column.js';
 import { NOTES_SUFFIX, openBookmarks, positionsMapOf } from './bookmarks.js';
 import type { SourceNode } from './create-operator.js';
 import type { Dataflow } from './dataflow.js';
-import { Feed } from './feed.js';
+import { Feed, type FeedInput } from './feed.js';
 import { SourceProgress, type SourceProgressOptions } from './source-progress.js';
 import type { StepClock } from './step-clock.js';
 import { valuesReader } from './values-reader.js';
@@ -28,6 +28,8 @@ export interface FeedSurroundings {
   readonly drain?: boolean;
   /** Gives another reader than the source's own, or undefined. */
   readonly read?: (node: SourceNode, request: ReadRequest) => Promise<SourceReader> | undefined;
+  /** Gives what decodes the reader's blocks in its place, or undefined. */
+  stageOf(reader: SourceReader): FeedInput | undefined;
   reject(table: string, record: RejectedRecord): void;
   warn(message: string): void;
   wake(): void;
@@ -83,7 +85,8 @@ export async function openFeed(nodes: readonly SourceNode[], surroundings: FeedS
   };
   const reader = await (surroundings.read?.(node, request) ??
     (node.kind === 'scan' ? openReader(node, plan, request) : valuesReader(node, context.env, bookmarks)));
-  feed = new Feed({ ...shared, table: scan?.table, bounded: scan?.connector.bounded ?? true, reader });
+  const input = surroundings.stageOf(reader) ?? reader;
+  feed = new Feed({ ...shared, input, table: scan?.table, bounded: scan?.connector.bounded ?? true, reader });
   return feed;
 }
 

@@ -1,4 +1,5 @@
 import { SinkClosed, type SinkWriter } from '../connectors/connector.js';
+import type { EncodeRequest } from '../formats/format.js';
 import { withoutIdleUpdates } from '../operators/changes/updates.js';
 import { Demand, type Operator, type OperatorContext } from '../operators/operator.js';
 import { NO_PROGRESS, type Progress } from '../operators/progress.js';
@@ -52,6 +53,11 @@ export class SinkEnd implements Operator {
   /** A sink that takes rows as text has written them by then. */
   get keepsNoBatch(): boolean {
     return this.writer?.encoded !== undefined;
+  }
+
+  /** Present if rows can come as text, which is so unless some may have to be kept or withheld. */
+  get encoding(): EncodeRequest | undefined {
+    return this.#untaken === undefined ? this.writer?.encoded?.request : undefined;
   }
 
   get isDone(): boolean {

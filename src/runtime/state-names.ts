@@ -14,7 +14,7 @@ export function ownerPrefixOf(owner: SinkNode | Pick<DimensionNode, 'kind' | 'st
  * The name that each node's state gets when it is new: its maps have that name, or that and a slash and more. Stored
  * state keeps its name whatever the script becomes: see `claim/claim.ts`.
  */
-export function stateNamesOf(sinks: readonly SinkNode[]): Map<NamedNode, string> {
+export function stateNamesOf(sinks: readonly NamedNode[]): Map<NamedNode, string> {
   const names = new Map<NamedNode, string>();
   const uses = new Map<string, number>();
 

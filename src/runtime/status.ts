@@ -1,7 +1,6 @@
 import { explainStep } from '../plan/explain.js';
 import type { Settings } from '../plan/settings.js';
 import { upstreamOf } from './create-operator.js';
-import type { Dataflow } from './dataflow.js';
 import type { NamedNode } from './state-names.js';
 import type { Stats } from './stats.js';
 import type { Task } from './task.js';
@@ -88,7 +87,7 @@ export function stepsOf(task: Task): StepStatus[] {
     [...feeds].flatMap(([feed, nodes]) => nodes.map((node) => [node as NamedNode, feed] as const)),
   );
   const rowsOutOf = (node: NamedNode): number =>
-    (node.kind === 'sink' ? sinks.get(node)?.rows : feedOf.get(node)?.rows) ?? dataflow.outletOf(node).rows;
+    (node.kind === 'sink' ? sinks.get(node)?.rows : feedOf.get(node)?.rows) ?? task.figuresOf(node).rows;
   return [...dataflow.sources, ...dataflow.operators.keys()].map((node) => {
     const feed = feedOf.get(node);
     const inputs = upstreamOf(node);
@@ -105,7 +104,7 @@ export function stepsOf(task: Task): StepStatus[] {
       rowsIn: feed?.rows ?? inputs.reduce((sum, input) => sum + rowsOutOf(input), 0),
       rowsOut: rowsOutOf(node),
       watermark: Number.isFinite(watermark) ? watermark : undefined,
-      waiting: waitingIn(dataflow, node),
+      waiting: task.figuresOf(node).waitingRows,
       wait: node.kind === 'temporal-join' ? waitOf(task, node) : undefined,
       ended,
       lagMs:
@@ -113,10 +112,6 @@ export function stepsOf(task: Task): StepStatus[] {
       unread: ended && feed !== undefined ? 0 : unread,
     };
   });
-}
-
-function waitingIn(dataflow: Dataflow, node: NamedNode): number {
-  return dataflow.operators.get(node)?.waitingRows ?? 0;
 }
 
 const descriptions = new WeakMap<NamedNode, string>();

@@ -14,12 +14,15 @@ import { ALL_NODES, Dataflow, type NodeTest } from './dataflow.js';
 import { environmentOf } from './environment.js';
 import { failureError, nameFailure } from './failed-rows.js';
 import type { Feed } from './feed.js';
+import { figuresOf, type StepFigures, sumOfFigures } from './figures.js';
 import type { JobOptions } from './job.js';
 import { groupSources, openFeed } from './open-feeds.js';
 import { Completeness } from './completeness.js';
 import { Rejects } from './rejects.js';
 import { nextFeed } from './scheduler.js';
 import { SinkEnd } from './sink-end.js';
+import type { Workers } from './stages/context.js';
+import { Stages } from './stages/stages.js';
 import type { NamedNode } from './state-names.js';
 import type { Stats } from './stats.js';
 import type { StepClock } from './step-clock.js';
@@ -43,8 +46,8 @@ export interface TaskOptions extends JobOptions, Pick<StateOptions, 'claim' | 'j
   /** A quiet source has more. */
   readonly wake: () => void;
   readonly endpoints?: Endpoints;
-  /** Told of each source as it is opened. */
-  readonly onFeed?: (task: Task, feed: Feed, sources: readonly SourceNode[]) => void;
+  /** Without them, it does all its work itself. */
+  readonly workers?: Workers;
   /** Given where the end of the input is a pause. */
   readonly pauseOf?: (node: NamedNode) => Pause;
 }
@@ -63,6 +66,7 @@ export class Task {
   readonly #plan: Plan;
   readonly #options: TaskOptions;
   readonly #fitted: OpenedState | undefined;
+  readonly #stages: Stages | undefined;
   readonly #warned = new Set<string>();
   #rejects: Rejects | undefined;
   #volatileStorage: Storage | undefined;
@@ -108,12 +112,13 @@ export class Task {
       names: fitted?.names,
       contextOf: (node) => this.#contextOf(node),
       onFailedRow: (row, node) => this.#fail(row, node),
-      sinkOperator: (sink, name, context) => {
+      sinkOperator: (sink: SinkNode, name, context) => {
         const end = new SinkEnd(sink, name, context);
         this.sinks.set(sink, end);
         return end;
       },
     });
+    this.#stages = options.workers && new Stages(options.workers, this.dataflow, this.context, this.sinks);
     this.completeness = new Completeness(
       plan,
       this.dataflow,
@@ -132,6 +137,7 @@ export class Task {
    * open; with `closesSinks`, the sinks stay closed.
    */
   async reopen(nodes: ReadonlySet<NamedNode>, change: () => Promise<void>, closesSinks = false): Promise<void> {
+    await this.#stages?.drain();
     const feeds = [...this.feeds].filter(([{ reader }, [node]]) => nodes.has(node) && reader.past !== undefined);
     const sinks = [...this.sinks.keys()].filter((sink) => nodes.has(sink));
     for (const sink of sinks) await this.sinks.get(sink)?.abort();
@@ -159,9 +165,9 @@ export class Task {
     for (const sink of this.sinks.keys()) await this.#openSink(sink);
   }
 
-  async #openFeed(nodes: readonly SourceNode[]): Promise<Feed> {
-    const { clock, wake, endpoints, skipRecords, drain, onFeed } = this.#options;
-    const feed = await openFeed(nodes, {
+  #openFeed(nodes: readonly SourceNode[]): Promise<Feed> {
+    const { clock, wake, endpoints, skipRecords, drain } = this.#options;
+    return openFeed(nodes, {
       dataflow: this.dataflow,
       context: this.dataflow.contextOf(nodes[0]),
       skipRecords,
@@ -170,11 +176,10 @@ export class Task {
       plan: this.#plan,
       clock,
       wake,
+      stageOf: (reader) => this.#stages?.blockStageFor(nodes, reader),
       reject: (table, record) => this.#reject(table, record),
       warn: (message) => this.#warn(message),
     });
-    onFeed?.(this, feed, nodes);
-    return feed;
   }
 
   async #openSink(sink: SinkNode): Promise<void> {
@@ -209,11 +214,18 @@ export class Task {
   }
 
   /** Reads once from the source that is wanted most. False if none has anything now. */
-  async step(): Promise<boolean> {
-    if (await this.dataflow.resume()) return true;
-    const feed = nextFeed([...this.feeds.keys()], this.#options.clock.now);
-    await feed?.step();
-    return feed !== undefined;
+  step(): Promise<boolean> {
+    return this.asStep(async () => {
+      if (await this.dataflow.resume()) return true;
+      const feed = nextFeed([...this.feeds.keys()], this.#options.clock.now);
+      await feed?.step();
+      return feed !== undefined;
+    });
+  }
+
+  /** All that moves rows or progress into the dataflow goes through this, so that other threads keep in step. */
+  asStep<T>(act: () => Promise<T>): Promise<T> {
+    return this.#stages?.step(act) ?? act();
   }
 
   /** Has the quiet sources asked again. */
@@ -222,17 +234,20 @@ export class Task {
   }
 
   /** Lets the clock act: timers fire, partitions fall idle, and quiet sources will be asked again. */
-  async tick(isActive: NodeTest = ALL_NODES): Promise<void> {
-    this.#options.clock.advance();
-    for (const [feed, [node]] of this.feeds) {
-      if (!isActive(node)) continue;
-      if (feed.demand() === Demand.needed) feed.reader.hurry?.();
-      await feed.tick();
-    }
-    await this.dataflow.tick(isActive);
+  tick(isActive: NodeTest = ALL_NODES): Promise<void> {
+    return this.asStep(async () => {
+      this.#options.clock.advance();
+      for (const [feed, [node]] of this.feeds) {
+        if (!isActive(node)) continue;
+        if (feed.demand() === Demand.needed) feed.reader.hurry?.();
+        await feed.tick();
+      }
+      await this.dataflow.tick(isActive);
+    });
   }
 
   async flush(): Promise<void> {
+    await this.#stages?.drain();
     for (const end of this.sinks.values()) await end.flush();
     await this.#flushSetAside();
     this.#rejects?.flush();
@@ -253,6 +268,7 @@ export class Task {
 
   /** Writes all that the next commit must hold into the storage. */
   async prepare(): Promise<void> {
+    await this.#stages?.drain();
     for (const end of this.sinks.values()) await end.prepare();
     await this.#flushSetAside();
     this.#rejects?.prepare();
@@ -262,6 +278,7 @@ export class Task {
 
   /** Commits, and puts the output in its place. */
   async finish(): Promise<void> {
+    await this.#stages?.drain();
     await this.#flushSetAside();
     await this.checkpoint();
     for (const end of this.sinks.values()) await end.finish();
@@ -273,6 +290,7 @@ export class Task {
       ...Array.from(this.sinks.values(), (end) => end.abort()),
       ...Array.from(this.feeds.keys(), ({ reader }) => reader.close()),
       this.dataflow.close(),
+      ...(this.#stages ? [this.#stages.close()] : []),
     ];
     const failure = (await Promise.allSettled(closings)).find((result) => result.status === 'rejected');
     this.#rejects?.close();
@@ -291,12 +309,17 @@ export class Task {
     return total > 0 ? extents.reduce((sum, { done }) => sum + done, 0) / total : undefined;
   }
 
+  /** Of all the step's instances, on whichever thread. */
+  figuresOf(node: NamedNode): StepFigures {
+    return sumOfFigures([figuresOf(this.dataflow, node), ...(this.#stages?.figuresOf(node) ?? [])]);
+  }
+
   stats(): Omit<Stats, 'threads' | 'elapsedMs'> {
     const spilled = this.context.memory.spilledBytes;
     return {
       mode: this.#options.mode,
       sources: this.account.sourceStats([...this.feeds.keys()]),
-      joins: joinStatsOf(this.dataflow),
+      joins: joinStatsOf(this.dataflow.operators.keys(), (node) => this.figuresOf(node)),
       sinks: Array.from(this.sinks, ([{ name }, end]) => ({ name, ...end.stats() })),
       rejected: this.account.rejected,
       counters: { ...Object.fromEntries(this.account.counters), ...(spilled > 0 && { [SPILLED_BYTES]: spilled }) },

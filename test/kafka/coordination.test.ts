@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { assignTasks } from '../../src/deploy/kafka/assignment.js';
 import { EndSamples } from '../../src/deploy/kafka/end-samples.js';
 import { ExchangeProgress } from '../../src/deploy/kafka/exchange-progress.js';
-import { tasksOfKeys } from '../../src/deploy/kafka/exchange-route.js';
+import { tasksOfKeys } from '../../src/operators/exchange/partition.js';
 import { columnOf } from '../../src/types/column.js';
 import { BIGINT, STRING } from '../../src/types/data-type.js';
 

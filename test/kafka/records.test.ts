@@ -6,7 +6,7 @@ import { Cursor } from '../../src/connectors/kafka/client/cursor.js';
 import { COMPRESSIONS, loadCodec } from '../../src/connectors/kafka/records/compression.js';
 import { bytesAt, decodeRecords, headersAt } from '../../src/connectors/kafka/records/decode.js';
 import { sealBatch } from '../../src/connectors/kafka/records/encode.js';
-import { murmur2, partitionOfKey } from '../../src/connectors/kafka/records/murmur2.js';
+import { murmur2, partitionOfKey } from '../../src/operators/exchange/partition.js';
 import { Outbox } from '../../src/connectors/kafka/records/outbox.js';
 
 const TARGET = { topic: 't', partition: 0 };

@@ -6,7 +6,7 @@ import { partitionName } from './client/config.js';
 import type { DeadLetterWriter } from './dead-letters.js';
 import { describeRecord } from './record-address.js';
 import type { Records } from './records/decode.js';
-import { partitionOfKey } from './records/murmur2.js';
+import { partitionOfKey } from '../../operators/exchange/partition.js';
 import { type Origin, RowDecoder, type UnreadableRecord } from './row-decoder.js';
 import { partEncoder } from './row-encoder.js';
 import type { KafkaTable } from './table.js';

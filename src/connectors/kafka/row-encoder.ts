@@ -12,7 +12,7 @@ import { loadCodec } from './records/compression.js';
 import { bytesAt } from './records/decode.js';
 import { BATCH_OVERHEAD_BYTES, encodeHeaders, lengthAt, type Messages, sentBytesOf } from './records/encode.js';
 import type { RecordHeader } from './records/layout.js';
-import { partitionOfKey, rowsByPartition } from './records/murmur2.js';
+import { partitionOfKey, rowsByPartition } from '../../operators/exchange/partition.js';
 import type { Outbox } from './records/outbox.js';
 import type { KafkaTable, RecordPart } from './table.js';
 import { batchingFor, surelyFittingBytes, type WatchedTopic } from './topic-watch.js';

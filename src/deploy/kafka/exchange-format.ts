@@ -2,7 +2,7 @@
 import { decodeProvenance, ProvenanceWriter } from '../../state/rows/provenance-codec.js';
 import { copyWords } from '../../types/gather.js';
 import { bytesAt, type Records } from '../../connectors/kafka/records/decode.js';
-import { murmur2 } from '../../connectors/kafka/records/murmur2.js';
+import { murmur2 } from '../../operators/exchange/partition.js';
 import type { Exchange } from '../../plan/kafka/exchange.js';
 import { viewOf } from '../../types/bytes.js';
 import { readVarint, varintLength, writeVarint } from '../../state/rows/byte-writer.js';

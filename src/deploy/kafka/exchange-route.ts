@@ -1,28 +1,10 @@
 import { partitionsOf } from '../../connectors/kafka/client/cluster.js';
 import { partitionName } from '../../connectors/kafka/client/config.js';
-import { partitionOfKey } from '../../connectors/kafka/records/murmur2.js';
 import type { TopicWatch } from '../../connectors/kafka/topic-watch.js';
 import type { ScanNode } from '../../plan/nodes.js';
 import { Exchange } from '../../plan/kafka/exchange.js';
 import { sourcesOf } from '../../plan/tree.js';
-import { encodeKeys } from '../../state/rows/column-keys.js';
-import type { Column } from '../../types/column.js';
-import type { DataType } from '../../types/data-type.js';
 import { ExchangeFormat } from './exchange-format.js';
-
-/** The task of each key. State lies where this put its keys, so it is part of the stored format. */
-export function tasksOfKeys(
-  types: readonly DataType[],
-  columns: readonly Column[],
-  length: number,
-  taskCount: number,
-): Int32Array {
-  const tasks = new Int32Array(length);
-  if (types.length === 0) return tasks;
-  const { bytes, offsets } = encodeKeys(types, columns, length, true);
-  for (let row = 0; row < length; row++) tasks[row] = partitionOfKey(bytes, offsets[row], offsets[row + 1], taskCount);
-  return tasks;
-}
 
 /** What the writers and the readers of one repartition topic agree on. */
 export class ExchangeRoute {

@@ -1,4 +1,4 @@
-import { rowsByPartition } from '../../connectors/kafka/records/murmur2.js';
+import { rowsByPartition, tasksOfKeys } from '../../operators/exchange/partition.js';
 import type { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { compileExpression, compilePredicate } from '../../expr/compile.js';
 import type { Environment } from '../../expr/expression.js';
@@ -11,7 +11,7 @@ import { AsofError } from '../../types/errors.js';
 import { refusingFailures, RowsRefused } from '../../types/row-failures.js';
 import type { EndSamples } from './end-samples.js';
 import { type Mark, RowParcel } from './exchange-format.js';
-import { type ExchangeRoute, tasksOfKeys } from './exchange-route.js';
+import type { ExchangeRoute } from './exchange-route.js';
 
 export interface ExchangeWriterOptions {
   readonly route: ExchangeRoute;

@@ -1,4 +1,4 @@
-import { partitionOfKey } from '../../connectors/kafka/records/murmur2.js';
+import { partitionOfKey } from '../../operators/exchange/partition.js';
 import { messageFormatNamed } from '../../formats/registry.js';
 import type { Spread } from '../../runtime/queries/spread.js';
 import { encodeKey } from '../../state/rows/value-keys.js';

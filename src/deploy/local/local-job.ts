@@ -16,9 +16,9 @@ import type { Stats } from '../../runtime/stats.js';
 import { commitStatusOf, type RunPhase, type Status, stepsOf } from '../../runtime/status.js';
 import { StepClock } from '../../runtime/step-clock.js';
 import { Task, type TaskOptions } from '../../runtime/task.js';
-import { sharedReadingBy } from '../../runtime/threads/shared-reading.js';
-import { WorkerPool } from '../../runtime/threads/worker-pool.js';
+import type { Workers } from '../../runtime/stages/context.js';
 import { SYSTEM_CLOCK } from '../../types/clock.js';
+import { workerThreads } from './worker-threads.js';
 
 /** Past this, a checkpoint comes early, so that what is not yet committed takes bounded memory. */
 const UNCOMMITTED_BYTES_MAX = 32 * 2 ** 20;
@@ -34,7 +34,7 @@ export class LocalJob implements Job {
   readonly state: LocalSource | undefined;
   readonly #plan: Plan;
   readonly #options: LocalJobOptions;
-  readonly #pool: WorkerPool;
+  readonly #workers: Workers;
   readonly #loop: DriveLoop;
   readonly #stopping = new AbortController();
   readonly #startedAt = performance.now();
@@ -52,7 +52,7 @@ export class LocalJob implements Job {
     this.state = serving && new LocalSource();
     this.#plan = plan;
     this.#options = options;
-    this.#pool = new WorkerPool((options.threads ?? availableParallelism()) - 1);
+    this.#workers = workerThreads(options.threads ?? availableParallelism(), serving !== undefined);
     this.#loop = new DriveLoop({
       clock: SYSTEM_CLOCK,
       flushesOnTick: options.endless,
@@ -70,7 +70,7 @@ export class LocalJob implements Job {
     const { mode } = this.#options;
     return {
       mode,
-      threads: 1 + this.#pool.size,
+      threads: 1 + this.#workers.pool.workers.length,
       elapsedMs: Math.round((this.#endedAt ?? performance.now()) - this.#startedAt),
       ...(this.#task?.stats() ?? { sources: [], joins: [], sinks: [], rejected: 0, counters: {} }),
       ...(this.#pausing && { redone: this.#pausing.redone }),
@@ -126,7 +126,7 @@ export class LocalJob implements Job {
       return this.stats();
     } finally {
       this.#lastStats = this.stats();
-      this.#pool.close();
+      this.#workers.pool.close();
       if (this.state === undefined || this.#endedAt === undefined) await storage.close();
     }
   }
@@ -137,7 +137,7 @@ export class LocalJob implements Job {
       storage,
       clock: new StepClock(this.#plan.settings.futureToleranceMs),
       wake: () => this.#loop.wake(),
-      onFeed: sharedReadingBy(this.#pool),
+      workers: this.#workers,
     };
     if (!storage.resumable) return (this.#task = await Task.open(this.#plan, options));
     const claim = await claimLocalState(this.#plan, storage, options.rebuild);

@@ -74,7 +74,7 @@ export class PausingRun {
 
   /** False if no source has anything now. */
   async step(): Promise<boolean> {
-    return (await this.#unlessLate(() => this.#step())) ?? true;
+    return (await this.#unlessLate(() => this.task.asStep(() => this.#step()))) ?? true;
   }
 
   async tick(): Promise<void> {

@@ -45,6 +45,11 @@ export class MemoryBudget {
     return this.#spilledBytes;
   }
 
+  /** What its holders have now. */
+  get usedBytes(): number {
+    return [...this.#reservations].reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
   /** An account for one holder of memory. Open it with the operator, so that its share is set aside from the start. */
   reserve(): Reservation {
     const reservation: Reservation = new Reservation(

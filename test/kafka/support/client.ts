@@ -8,7 +8,7 @@ import { Fetcher } from '../../../src/connectors/kafka/client/fetcher.js';
 import { groupOffsets, listOffsets } from '../../../src/connectors/kafka/client/offsets.js';
 import { PlainProducer, Producer } from '../../../src/connectors/kafka/client/producer.js';
 import { bytesAt, headersAt } from '../../../src/connectors/kafka/records/decode.js';
-import { partitionOfKey } from '../../../src/connectors/kafka/records/murmur2.js';
+import { partitionOfKey } from '../../../src/operators/exchange/partition.js';
 import { Outbox } from '../../../src/connectors/kafka/records/outbox.js';
 
 export interface Message {

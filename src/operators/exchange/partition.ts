@@ -1,3 +1,7 @@
+import { encodeKeys } from '../../state/rows/column-keys.js';
+import type { Column } from '../../types/column.js';
+import type { DataType } from '../../types/data-type.js';
+
 const SEED = 0x9747b28c;
 const MULTIPLIER = 0x5bd1e995;
 
@@ -22,6 +26,20 @@ export function murmur2(bytes: Uint8Array, start: number, end: number): number {
 /** Where Java's producer puts a key. */
 export function partitionOfKey(bytes: Uint8Array, start: number, end: number, partitionCount: number): number {
   return (murmur2(bytes, start, end) & 0x7fffffff) % partitionCount;
+}
+
+/** The task of each key. State lies where this put its keys, so it is part of the stored format. */
+export function tasksOfKeys(
+  types: readonly DataType[],
+  columns: readonly Column[],
+  length: number,
+  taskCount: number,
+): Int32Array {
+  const tasks = new Int32Array(length);
+  if (types.length === 0) return tasks;
+  const { bytes, offsets } = encodeKeys(types, columns, length, true);
+  for (let row = 0; row < length; row++) tasks[row] = partitionOfKey(bytes, offsets[row], offsets[row + 1], taskCount);
+  return tasks;
 }
 
 /** The rows of each partition, in order, given the partition of each row. A row of partition -1 is in none. */
