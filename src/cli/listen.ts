@@ -6,8 +6,8 @@ import type { Listener } from '../inspect/queries/listener.js';
 import { startServedJob } from '../inspect/queries/served-job.js';
 import { startJob } from '../deploy/start-job.js';
 import { scriptError } from '../types/errors.js';
+import type { CommandContext } from './command-context.js';
 import { stopOnSignal } from './signals.js';
-import type { CommandContext } from './terminal.js';
 
 export interface ListenFlags {
   readonly listen?: string;

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { AsofError } from '../types/errors.js';
+import type { CommandContext } from './command-context.js';
 import { addBackendSchemaCommands } from './commands/backend-schema.js';
 import { addDrainCommand } from './commands/drain.js';
 import { addEraseCommand } from './commands/erase.js';
@@ -12,7 +13,7 @@ import { addRunCommand } from './commands/run.js';
 import { addWhyCommand } from './commands/why.js';
 import { addSchemaCommand } from './commands/schema.js';
 import { Log } from './log.js';
-import { type CommandContext, ExitCode, type Terminal } from './terminal.js';
+import { ExitCode, type Terminal } from './terminal.js';
 
 /** Runs the command with these arguments, and gives its exit code. */
 export async function runProgram(args: readonly string[], { stdout, stderr }: Terminal): Promise<number> {

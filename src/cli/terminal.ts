@@ -1,5 +1,4 @@
 import type { Writable } from 'node:stream';
-import type { Log } from './log.js';
 
 export type OutputStream = Writable & { readonly isTTY?: boolean; readonly columns?: number };
 
@@ -9,12 +8,6 @@ export interface Terminal {
 }
 
 export const ExitCode = { done: 0, failure: 1, mistake: 2, failOn: 3 } as const;
-
-/** What a command is given: where to write, and where to leave its exit code. */
-export interface CommandContext extends Terminal {
-  readonly log: Log;
-  exitCode: number;
-}
 
 const CONTROL = /[\p{Cc}\u061C\u200E\u200F\u2028-\u202E\u2066-\u2069]/gu;
 const SHORT_ESCAPES = new Map(Object.entries({ '\n': '\\n', '\r': '\\r', '\t': '\\t' }));

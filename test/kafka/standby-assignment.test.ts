@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { assignTasks, type Claim } from '../../src/deploy/kafka/assignment.js';
+import { assignTasks } from '../../src/deploy/kafka/assignment.js';
+import type { Claim } from '../../src/deploy/kafka/member-claim.js';
 
 const newcomer = (standbyReplicas = 1): Claim => ({
   generation: -1,

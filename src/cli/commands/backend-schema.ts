@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { BACKENDS } from '../../backends/registry.js';
+import type { CommandContext } from '../command-context.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
-import { type CommandContext, writeLine } from '../terminal.js';
+import { writeLine } from '../terminal.js';
 
 /** Adds `NAME-schema` for each back end that has one. */
 export function addBackendSchemaCommands(program: Command, { stdout }: CommandContext): void {

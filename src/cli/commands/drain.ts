@@ -6,11 +6,12 @@ import { startApplication } from '../../deploy/kafka/start.js';
 import { checkOptions } from '../../deploy/start-job.js';
 import { logWaits } from '../../runtime/wait-log.js';
 import { scriptError } from '../../types/errors.js';
+import type { CommandContext } from '../command-context.js';
 import { printer } from '../printer.js';
 import { checkReportPaths } from '../reports.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { stopOnSignal } from '../signals.js';
-import { type CommandContext, ExitCode, writeLine } from '../terminal.js';
+import { ExitCode, writeLine } from '../terminal.js';
 import { skipRecordOption } from './run.js';
 
 interface DrainFlags extends ScriptFlags {

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { Outlet } from '../../connectors/outlet.js';
 import type { Erasure } from '../../inspect/erase/erasure.js';
+import type { CommandContext } from '../command-context.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
-import { type CommandContext, counted, ExitCode, writeLine } from '../terminal.js';
+import { counted, ExitCode, writeLine } from '../terminal.js';
 
 interface EraseFlags extends ScriptFlags {
   readonly dimension: string;

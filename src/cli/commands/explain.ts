@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { Outlet } from '../../connectors/outlet.js';
 import { explainPlan } from '../../plan/explain.js';
+import type { CommandContext } from '../command-context.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
-import { type CommandContext, writeLine } from '../terminal.js';
+import { writeLine } from '../terminal.js';
 
 export function addExplainCommand(program: Command, context: CommandContext): void {
   scriptCommand(program, 'explain')

@@ -4,11 +4,12 @@ import { startJob } from '../../deploy/start-job.js';
 import { parseDuration } from '../../types/options.js';
 import { timeZoneNamed } from '../../types/time-zone.js';
 import type { Time } from '../../types/value.js';
+import type { CommandContext } from '../command-context.js';
 import { addReadingOptions, inTermsOfFlags, rethrowInTermsOfFlags } from '../generate/flags.js';
 import type { JoinRequest, NamePair } from '../generate/join-script.js';
 import { printSql } from '../generate/sql-text.js';
 import { checkScript } from '../script.js';
-import { type CommandContext, writeLine } from '../terminal.js';
+import { writeLine } from '../terminal.js';
 import { addResultOptions, type RunFlags, runScript } from './run.js';
 
 type JoinFlags = JoinRequest & RunFlags & { readonly printSql?: boolean };

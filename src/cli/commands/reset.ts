@@ -6,8 +6,9 @@ import { providerOf } from '../../backends/registry.js';
 import type { Remains } from '../../deploy/kafka/reset.js';
 import { runNameOf } from '../../runtime/run-name.js';
 import { scriptError } from '../../types/errors.js';
+import type { CommandContext } from '../command-context.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
-import { type CommandContext, ExitCode, writeLine } from '../terminal.js';
+import { ExitCode, writeLine } from '../terminal.js';
 
 interface ResetFlags extends ScriptFlags {
   readonly state?: string;

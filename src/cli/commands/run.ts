@@ -4,6 +4,7 @@ import type { Mode } from '../../plan/settings.js';
 import { allNodes, isBounded } from '../../plan/tree.js';
 import { COMMAND, type CommandOptions } from '../../runtime/origin.js';
 import { THREADS_MAX } from '../../deploy/start-job.js';
+import type { CommandContext } from '../command-context.js';
 import { type FailCondition, failedConditions, parseFailConditions } from '../fail-on.js';
 import { type Level, LOG_FORMATS, type LogFormat } from '../log.js';
 import { OUTPUT_FORMATS, type OutputFormat, printer } from '../printer.js';
@@ -14,7 +15,7 @@ import { checkReportPaths, writeStats } from '../reports.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
 import { stopOnSignal } from '../signals.js';
 import { summaryOf } from '../summary.js';
-import { type CommandContext, ExitCode } from '../terminal.js';
+import { ExitCode } from '../terminal.js';
 
 export interface RunFlags extends ScriptFlags, ListenFlags {
   readonly mode?: Mode;

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import type { CommandContext } from '../command-context.js';
 import { addReadingOptions, type ReadingFlags, rethrowInTermsOfFlags } from '../generate/flags.js';
 import { printSql } from '../generate/sql-text.js';
-import { type CommandContext, writeLine } from '../terminal.js';
+import { writeLine } from '../terminal.js';
 
 export function addSchemaCommand(program: Command, { stdout, stderr }: CommandContext): void {
   const command = program

@@ -5,8 +5,9 @@ import { patiently } from '../../inspect/queries/queries.js';
 import { modeOf } from '../../deploy/start-job.js';
 import type { Answer, Question } from '../../inspect/why/answer.js';
 import { askPipeline } from '../ask-pipeline.js';
+import type { CommandContext } from '../command-context.js';
 import { assignment, loadScript, type ScriptFlags, scriptCommand } from '../script.js';
-import { type CommandContext, harmless, writeLine } from '../terminal.js';
+import { harmless, writeLine } from '../terminal.js';
 
 interface WhyFlags extends ScriptFlags, Omit<Question, 'limit'> {
   readonly outputFormat?: 'text' | 'json';

@@ -1,5 +1,4 @@
 import { BIGINT, BYTES, type DataType, INT, STRING, timestampType } from '../../types/data-type.js';
-import { scriptError } from '../../types/errors.js';
 import type { Capabilities } from '../capabilities.js';
 import {
   CHANGE_TIME,
@@ -12,7 +11,7 @@ import {
   type WriteRequest,
 } from '../connector.js';
 import { type ConnectorRecipe, recipeOf } from '../recipe.js';
-import { type KafkaTable, readKafkaTable } from './table.js';
+import { type KafkaTable, readKafkaTable, sinkTopicOf } from './table.js';
 
 const INSTANT = timestampType(3, 'timestamp-ltz');
 
@@ -100,14 +99,4 @@ function forDryRun(table: KafkaTable): KafkaTable {
     start: isByGroup ? { mode: 'earliest-offset' } : table.start,
     stop: table.stop ?? { mode: 'latest-offset' },
   };
-}
-
-/** The topic of a table that is written to, given the metadata keys that its rows hold. */
-export function sinkTopicOf({ name, topics }: KafkaTable, metadata: readonly string[]): string {
-  const readOnly = metadata.find((key) => key !== 'timestamp' && key !== 'headers');
-  if (readOnly !== undefined)
-    throw scriptError(`the metadata '${readOnly}' of ${name} cannot be written; declare its column VIRTUAL`);
-  if (topics instanceof RegExp || topics.length > 1)
-    throw scriptError(`${name} is written to, so it needs one 'topic'`);
-  return topics[0];
 }

@@ -228,3 +228,13 @@ function readOffsetChoice(options: Options, further: 'unbounded' | 'earliest-off
   });
   return { mode, offsets: new Map(offsets) };
 }
+
+/** The topic of a table that is written to, given the metadata keys that its rows hold. */
+export function sinkTopicOf({ name, topics }: KafkaTable, metadata: readonly string[]): string {
+  const readOnly = metadata.find((key) => key !== 'timestamp' && key !== 'headers');
+  if (readOnly !== undefined)
+    throw scriptError(`the metadata '${readOnly}' of ${name} cannot be written; declare its column VIRTUAL`);
+  if (topics instanceof RegExp || topics.length > 1)
+    throw scriptError(`${name} is written to, so it needs one 'topic'`);
+  return topics[0];
+}

@@ -7,10 +7,9 @@ import { type PartitionOffset, partitionName } from './client/config.js';
 import { Fenced } from './client/errors.js';
 import { wasAborted } from './client/offsets.js';
 import { PlainProducer, Producer, type Transactions } from './client/producer.js';
-import { sinkTopicOf } from './connector.js';
 import { Outbox } from './records/outbox.js';
 import { RowEncoder } from './row-encoder.js';
-import type { KafkaTable } from './table.js';
+import { type KafkaTable, sinkTopicOf } from './table.js';
 import { guardedOutput, TopicGuard } from './topic-guard.js';
 import { TopicWatch } from './topic-watch.js';
 

@@ -119,7 +119,7 @@ export class ApplicationJob implements Job {
   async #runInstance(application: Application, plan: Plan, options: InstanceOptions): Promise<Ending> {
     const [{ Cluster }, { deploy }, { Instance }, { taskLogOf }] = await Promise.all([
       import('../../connectors/kafka/client/cluster.js'),
-      import('./deployment.js'),
+      import('./deploy.js'),
       import('./instance.js'),
       import('./task-state.js'),
     ]);

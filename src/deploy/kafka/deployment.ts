@@ -1,31 +1,14 @@
-import { addPartitions } from '../../connectors/kafka/client/admin.js';
-import { Cluster, type TopicInfo } from '../../connectors/kafka/client/cluster.js';
-import { sinkTopicOf } from '../../connectors/kafka/connector.js';
+import type { TopicInfo } from '../../connectors/kafka/client/cluster.js';
 import type { KafkaTable } from '../../connectors/kafka/table.js';
 import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import {
-  type Application,
-  changelogTopicOf,
-  jobTopicOf,
-  kafkaTableOf,
-  repartitionTopicOf,
-  scansUnder,
-} from '../../plan/kafka/application.js';
+import type { Application } from '../../plan/kafka/application.js';
 import type { Exchange } from '../../plan/kafka/exchange.js';
 import type { TaskPlan } from '../../plan/kafka/repartition.js';
-import type { ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import type { SharedTasks } from '../../backends/provider.js';
-import { scriptError } from '../../types/errors.js';
 import type { Claim } from '../../runtime/claim/claim.js';
-import { exchangeOf } from '../../runtime/claim/flow.js';
 import { ExchangeRoute } from './exchange-route.js';
-import { ensureInternalTopics } from './internal-topics.js';
-import { type FittedScript, fitScript, partitionCountIn, type Script } from './job/fit-script.js';
-import { changelogOf, findJob, type FoundJob, refuseLostChangelog, storedJobOf } from './job/found-job.js';
 import { type Edition, JobLog } from './job/job-log.js';
-import { refuseImmovable } from './rescale/steps.js';
-import { waitUntilStopped } from './reset.js';
 
 export interface Changelog {
   /** With only the partitions that tasks use. */
@@ -57,137 +40,4 @@ export interface Deployment {
 
 export function withTaskCount(changelog: Changelog, count: number): Changelog {
   return { ...changelog, topic: { ...changelog.topic, leaders: changelog.topic.leaders.slice(0, count) } };
-}
-
-/** Refuses a script that does not fit the application's state. It writes nothing. */
-export async function tryScript(
-  cluster: Cluster,
-  application: Application,
-  plan: Plan,
-  warn: (message: string) => void,
-): Promise<void> {
-  const script = { cluster, application, plan, sources: await watchSources(cluster, plan, warn) };
-  const found = await findJob(cluster, application);
-  const { edition, reread, taskCount } = await fit(script, found);
-  const before = found.log?.state.edition;
-  for (const table of reread) warn(`the stored versions of ${table} will be dropped, and its source read again`);
-  if (before !== undefined && edition.floor > before.floor)
-    warn('instances of the earlier script cannot work beside this one: they will stand aside once it starts');
-  const wanted = plan.settings.taskCount ?? taskCount;
-  if (taskCount !== undefined && wanted !== taskCount)
-    warn(`the state will be dealt out from ${taskCount} to ${wanted} tasks, once all instances ask for that`);
-}
-
-/** Checks the user's topics and the state, notes the script in the job log, and makes the internal topics that are missing. */
-export async function deploy(
-  cluster: Cluster,
-  application: Application,
-  plan: Plan,
-  warn: (message: string) => void,
-): Promise<Deployment> {
-  const read = tablesReadBy(plan);
-  const written = plan.sinks.flatMap((sink) => {
-    const table = kafkaTableOf(sink, plan);
-    return table === undefined ? [] : [{ table, topic: sinkTopicOf(table, sink.metadata) }];
-  });
-  for (const table of [...read, ...written.map(({ table }) => table)])
-    await checkSameCluster(cluster, application.lead, table);
-
-  const sources = await watchSources(cluster, plan, warn);
-  const sinks = new Map<KafkaTable, TopicWatch>();
-  for (const { table, topic } of written) sinks.set(table, await TopicWatch.ofSink(cluster, topic, table, warn));
-  const deadLetters = new Map<KafkaTable, TopicInfo>();
-  for (const table of read) {
-    if (table.deadLetterTopic === undefined) continue;
-    deadLetters.set(table, (await TopicWatch.ofSink(cluster, table.deadLetterTopic, table, warn)).topics[0]);
-  }
-
-  const { claim, ...enrolled } = await enrol({ cluster, application, plan, sources }, warn);
-  const { taskCount } = enrolled;
-  const watchOf = (scan: ScanNode): TopicWatch => sources.get(kafkaTableOf(scan, plan) as KafkaTable) as TopicWatch;
-  const routes = new Map<Exchange, ExchangeRoute>();
-  for (const { node, now } of claim.steps) {
-    const exchange = exchangeOf(node);
-    if (exchange === undefined) continue;
-    const topic = repartitionTopicOf(application, now.topic ?? exchange.name);
-    routes.set(exchange, new ExchangeRoute(exchange, topic, taskCount, watchOf));
-  }
-  const names = Array.from(routes.values(), ({ topic }) => topic);
-  const internal = { settings: plan.settings.internalTopics, warn };
-  await ensureInternalTopics(cluster, { ...internal, role: 'repartition', names, partitions: taskCount });
-  await addPartitions(cluster, names, taskCount);
-  return { ...enrolled, application, written: plan, claim, routes, sources, sinks, deadLetters };
-}
-
-function tablesReadBy(plan: Plan): Set<KafkaTable> {
-  return new Set(scansUnder(plan.sinks.map(({ input }) => input)).flatMap((scan) => kafkaTableOf(scan, plan) ?? []));
-}
-
-async function watchSources(cluster: Cluster, plan: Plan, warn: (message: string) => void): Promise<Script['sources']> {
-  const sources = new Map<KafkaTable, TopicWatch>();
-  for (const table of tablesReadBy(plan)) sources.set(table, await TopicWatch.ofSource(cluster, table, warn));
-  return sources;
-}
-
-/** `taskCount` is undefined for an application that has not run yet. */
-async function fit(script: Script, found: FoundJob): Promise<FittedScript & { taskCount: number | undefined }> {
-  const { cluster, application } = script;
-  await refuseLostChangelog(cluster, application, found);
-  // A transaction that a killed instance has left open would hold up a read to the end.
-  const state = (await found.log?.refresh('stable')) ?? {};
-  const stored = await storedJobOf(cluster, application, found.changelog, state);
-  const fitted = await fitScript(script, state, stored);
-  const { taskCount } = stored;
-  // Were it left to the rescaling, a rolling restart would end with no instance that can work.
-  if (taskCount !== undefined && (script.plan.settings.taskCount ?? taskCount) !== taskCount)
-    refuseImmovable({ ...fitted, sources: script.sources }, taskCount);
-  return { ...fitted, taskCount };
-}
-
-/** Makes the script the application's latest edition, unless it is that already. */
-async function enrol(
-  script: Script,
-  warn: (message: string) => void,
-): Promise<Pick<Deployment, 'plan' | 'claim' | 'edition' | 'jobLog' | 'taskCount' | 'changelog'>> {
-  const { cluster, application } = script;
-  const { settings } = script.plan;
-  const ensure = async (name: string, partitions: number): Promise<TopicInfo> => {
-    const request = { role: 'changelog', names: [name], partitions, settings: settings.internalTopics, warn } as const;
-    return (await ensureInternalTopics(cluster, request))[0];
-  };
-  for (;;) {
-    const found = await findJob(cluster, application);
-    const { plan, claim, edition, reread, ...stored } = await fit(script, found);
-    const taskCount =
-      stored.taskCount ?? settings.taskCount ?? found.changelog?.topic.leaders.length ?? widthOf(plan, script);
-    // In this order, so that a job log without a changelog means a loss.
-    const { name } = await ensure(changelogTopicOf(application), taskCount);
-    const jobTopic = await ensure(jobTopicOf(application), 1);
-    const jobLog = found.log ?? new JobLog(cluster, jobTopic);
-    const before = jobLog.state.edition;
-    if (before !== undefined && before.groupId !== edition.groupId)
-      await waitUntilStopped(cluster, { ...application, groupId: before.groupId }, { warn }, 'change its group');
-    if (edition !== before && !(await jobLog.propose({ edition, taskCount }))) continue;
-    for (const table of reread)
-      warn(`${table} has changed, so its stored versions are dropped and its source is read again`);
-    const [topic] = await addPartitions(cluster, [name], taskCount);
-    const changelog = withTaskCount(await changelogOf(cluster, topic), taskCount);
-    return { plan, claim, edition, jobLog, taskCount, changelog };
-  }
-}
-
-/** The most partitions of any topic that the tasks share. */
-function widthOf(plan: TaskPlan, { sources }: Script): number {
-  const { sinks, whole } = plan;
-  const shared = scansUnder(sinks.map(({ input }) => input)).filter((scan) => !whole.has(scan));
-  return Math.max(1, ...shared.map(partitionCountIn(sources, plan)));
-}
-
-async function checkSameCluster(cluster: Cluster, lead: KafkaTable, table: KafkaTable): Promise<void> {
-  const other = new Cluster(table.client, () => {});
-  if (other.name === cluster.name) return;
-  (await other.connect()).close();
-  if (other.id === cluster.id) return;
-  const problem = `${lead.name} is on Kafka at ${cluster.name} and ${table.name} on another cluster, at ${other.name}`;
-  throw scriptError(`${problem}; a transaction spans one cluster, so mirror the topic into it`);
 }

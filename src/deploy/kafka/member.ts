@@ -4,11 +4,12 @@ import { Group, type Share } from '../../connectors/kafka/client/group.js';
 import { Producer } from '../../connectors/kafka/client/producer.js';
 import { kafkaTableOf, scansUnder, transactionalIdOf } from '../../plan/kafka/application.js';
 import { AsofError } from '../../types/errors.js';
-import { type Assignment, assignTasks, type Claim, type Holdings } from './assignment.js';
+import { type Assignment, assignTasks, type Holdings } from './assignment.js';
 import type { Licence } from './committer.js';
 import type { Deployment } from './deployment.js';
 import type { Role, Standing } from './job/roles.js';
 import { shapeOf } from './layout.js';
+import type { Claim } from './member-claim.js';
 import type { Surroundings } from './partition-task.js';
 
 /** What the leader tells a member. */

@@ -1,4 +1,4 @@
-import type { Claim } from './assignment.js';
+import type { Claim } from './member-claim.js';
 
 /** A member's part of the work. */
 export interface Load {

@@ -50,7 +50,7 @@ export function checkStoredState(plan: Plan, dir: string | undefined, warn: Warn
 
 async function checkApplication(application: Application, plan: Plan, warn: Warn): Promise<void> {
   const { Cluster } = await import('../../connectors/kafka/client/cluster.js');
-  const { tryScript } = await import('../../deploy/kafka/deployment.js');
+  const { tryScript } = await import('../../deploy/kafka/deploy.js');
   const cluster = await new Cluster(application.lead.client, warn).connect();
   await tryScript(cluster, application, plan, warn).finally(() => cluster.close());
 }
