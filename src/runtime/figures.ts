@@ -30,8 +30,8 @@ export function figuresOf(dataflow: Dataflow, node: NamedNode): StepFigures {
   };
 }
 
-function tableFiguresOf({ table, lateVersions, unusableVersions }: Dimension): TableFigures {
-  return { versions: table.index.versionCount, stateBytes: table.index.byteCount, lateVersions, unusableVersions };
+function tableFiguresOf({ versionCount, byteCount, lateVersions, unusableVersions }: Dimension): TableFigures {
+  return { versions: versionCount, stateBytes: byteCount, lateVersions, unusableVersions };
 }
 
 /** The first is the task's own instance, whose outlet is told the progress of all. */

@@ -68,6 +68,7 @@ export class Storage {
   readonly #tables = new Map<string, VersionTable>();
   readonly #caches = new Map<string, CachedVersionTable>();
   readonly #indexSources = new WeakMap<VersionTable, IndexSource>();
+  readonly #spilled = new Map<string, { readonly source: SliceSource; readonly files: { close(): void } }>();
   readonly #budget: CacheBudget;
   readonly #onClose: StorageOptions['onClose'];
   /** Taken and not yet applied, the oldest first. */
@@ -152,6 +153,11 @@ export class Storage {
     return table;
   }
 
+  /** A table has moved to spill files. Its views now read `source`, and the files are closed with the storage. */
+  noteSpilled(name: string, source: SliceSource, files: { close(): void }): void {
+    this.#spilled.set(name, { source, files });
+  }
+
   /** Sees what is not committed too. */
   versionView(name: string): VersionView {
     const { raw } = this.map(name);
@@ -159,6 +165,8 @@ export class Storage {
     if (this.hasBackend) return new VersionView(chunks);
     // The table may be opened after the view. Until then the map answers, and is empty.
     const source = (): SliceSource => {
+      const spilled = this.#spilled.get(name);
+      if (spilled !== undefined) return spilled.source;
       const table = this.#tables.get(name);
       if (table === undefined) return chunks;
       const index = this.#indexSources.get(table) ?? new IndexSource(table);
@@ -233,6 +241,8 @@ export class Storage {
     this.#home.closed = true;
     this.#maps.clear();
     for (const table of this.#tables.values()) table.discard();
+    for (const { files } of this.#spilled.values()) files.close();
+    this.#spilled.clear();
     this.#tables.clear();
     this.#caches.clear();
     await this.#home.backend?.close();

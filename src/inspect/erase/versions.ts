@@ -80,7 +80,9 @@ export async function removeVersions(
     const loss = await view.lossOf(key);
     await eraseVersions(storage.map(record.store).raw, key);
     const isWhole = versions.every((version) => gone.has(version) || version.isDelete);
-    const rows = new CapturedRows(storage, `${ownerPrefixOf({ kind: 'dimension', store: record.store })}dimension`);
+    const rows = new CapturedRows(
+      storage.map(`${ownerPrefixOf({ kind: 'dimension', store: record.store })}dimension/rows`).raw,
+    );
     await rows.erase(
       key,
       isWhole ? undefined : (payload) => isErased(key, { ...versions[0], isDelete: false, payload }),

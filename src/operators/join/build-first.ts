@@ -1,6 +1,7 @@
 import type { Batch } from '../../types/batch.js';
 import { Demand, type Operator, type OperatorContext } from '../operator.js';
 import { NO_PROGRESS, type Progress } from '../progress.js';
+import { EarlyRows } from '../rows/early-rows.js';
 import { compileTimes } from '../temporal-join/times.js';
 import { WaitingEvents, waitingMapOf } from '../temporal-join/waiting-events.js';
 import { type JoinSpec, otherSide, type Side } from './join-rules.js';
@@ -17,6 +18,8 @@ export class BuildFirst implements Operator {
   readonly #context: OperatorContext;
   readonly #build: Side;
   readonly #early: WaitingEvents;
+  /** Absent where the rows that wait are stored. */
+  readonly #spilling: EarlyRows | undefined;
   #isBuilt = false;
   #probeProgress = NO_PROGRESS;
 
@@ -27,6 +30,11 @@ export class BuildFirst implements Operator {
     this.#context = context;
     this.#build = build;
     this.#early = new WaitingEvents(columns[otherSide(build)], compileTimes(undefined, [], env, 0), stored);
+    this.#spilling = stored ? undefined : new EarlyRows(context.memory);
+  }
+
+  get waitingRows(): number {
+    return this.#join.waitingRows ?? 0;
   }
 
   async restore(): Promise<void> {
@@ -36,7 +44,8 @@ export class BuildFirst implements Operator {
 
   async push(input: number, batch: Batch): Promise<void> {
     if (input === this.#build || this.#isBuilt || this.#context.pause) await this.#join.push(input, batch);
-    else this.#early.add(this.#early.groupOf(batch), this.#context.now(), this.#probeProgress);
+    else if (!this.#spilling?.take(batch))
+      this.#early.add(this.#early.groupOf(batch), this.#context.now(), this.#probeProgress);
   }
 
   async advance(input: number, progress: Progress): Promise<void> {
@@ -50,6 +59,11 @@ export class BuildFirst implements Operator {
         this.#early.keep(group, NO_ROWS);
         await this.#join.push(probe, group.batch);
       }
+      // All the rows come before any progress, which is therefore never spilled.
+      await this.#spilling?.replay({
+        push: (batch) => this.#join.push(probe, batch),
+        advance: () => Promise.resolve(),
+      });
     }
     if (this.#isBuilt) await this.#join.advance(probe, this.#probeProgress);
   }
@@ -62,5 +76,9 @@ export class BuildFirst implements Operator {
   snapshot(): void {
     this.#early.snapshot();
     this.#join.snapshot?.();
+  }
+
+  async close(): Promise<void> {
+    await this.#join.close?.();
   }
 }

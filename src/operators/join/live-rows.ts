@@ -1,19 +1,36 @@
+import { type ByteString, toByteString, toBytes } from '../../state/byte-string.js';
 import { viewOf } from '../../types/bytes.js';
 import { encodeRows } from '../../state/rows/row-codec.js';
 import { KeyTable, NO_KEY } from '../../state/versions/key-table.js';
 import { reallocate } from '../../state/versions/off-heap.js';
 import { copyBytes } from '../../types/gather.js';
-import type { RowBytes } from '../rows/byte-strings.js';
+import { CHUNK_ROWS, type RowBytes } from '../rows/byte-strings.js';
 import type { KeyedRows, Partners } from './pairing.js';
 
 const END = -1;
 const GONE = Number.NaN;
 const DEAD_ROWS_MIN = 8;
+/** Rows that are added one by one make runs of this length. */
+const RUN_ROWS = 1024;
+/** A row's places in the arrays, which may have grown by half. */
+const ROW_HEAP_BYTES = 80;
+
+/** What has become of a row, as bits. One with neither is alone. */
+export const Mark = { matched: 1, padded: 2 } as const;
+
+/** One row, away from the arrays. */
+export interface LiveRow {
+  readonly key: ByteString;
+  readonly time: number;
+  readonly row: ByteString;
+  readonly expiresAt: number;
+  readonly marks: number;
+}
 
 /** Rows that came together. */
 interface Run {
   readonly from: number;
-  readonly to: number;
+  to: number;
   earliestExpiry: number;
 }
 
@@ -25,9 +42,12 @@ export interface LivePartners extends Partners {
 }
 
 /** The rows of one side that have not expired, numbered as they came and chained by key, in memory. */
-export class LiveRows {
-  /** Whether each row has had a partner. Rows are numbered anew by `expire`. */
-  matched: boolean[] = [];
+export class LiveRows<Saved> {
+  /** Those of each row. Rows are numbered anew by `expire`. */
+  marks: number[] = [];
+  latestExpiry = -Infinity;
+  /** What each of the first rows has been saved as, unless it had expired by then. */
+  #saved: (Saved | undefined)[] = [];
   #keys = new KeyTable();
   /** The newest row of each key, and the one before each row. */
   #heads: number[] = [];
@@ -41,17 +61,66 @@ export class LiveRows {
   #runs: Run[] = [];
   #deadCount = 0;
 
+  get heapBytes(): number {
+    return this.#times.length * ROW_HEAP_BYTES;
+  }
+
+  get byteCount(): number {
+    return this.heapBytes + this.#bytes.length + this.#keys.byteCount;
+  }
+
   /** Rows with no key are left out. */
-  add({ batch, keys, times }: KeyedRows, expiries: Float64Array, matched: Uint8Array): void {
+  add({ batch, keys, times }: KeyedRows, expiries: Float64Array, marks: Uint8Array): void {
     const { bytes, offsets } = encodeRows(batch.columns, batch.length);
     const ids = this.#keys.idsOf(keys, true);
     const from = this.#times.length;
     for (let row = 0; row < batch.length; row++) {
       if (ids[row] === NO_KEY) continue;
-      this.#append(ids[row], times?.[row] ?? 0, expiries[row], matched[row] === 1);
+      this.#append(ids[row], times?.[row] ?? 0, expiries[row], marks[row]);
       this.#appendBytes(bytes, offsets[row], offsets[row + 1]);
     }
     this.#runs.push({ from, to: this.#times.length, earliestExpiry: -Infinity });
+  }
+
+  /** For a row that was saved earlier. These come before all others, and best in the order of their expiries. */
+  addSaved({ key, time, row, expiresAt, marks }: LiveRow, saved: Saved): void {
+    const number = this.#saved.push(saved) - 1;
+    this.#append(this.#keys.idOf(viewOf(toBytes(key)), 0, key.length, true), time, expiresAt, marks);
+    this.#appendBytes(toBytes(row), 0, row.length);
+    if (number % RUN_ROWS === 0) this.#runs.push({ from: number, to: number, earliestExpiry: expiresAt });
+    const run = this.#runs[this.#runs.length - 1];
+    run.to++;
+    run.earliestExpiry = Math.min(run.earliestExpiry, expiresAt);
+  }
+
+  savedAs(row: number): Saved | undefined {
+    return row < this.#saved.length ? this.#saved[row] : undefined;
+  }
+
+  saveNew(save: (row: LiveRow) => Saved): void {
+    for (let row = this.#saved.length; row < this.#times.length; row++)
+      this.#saved.push(Number.isNaN(this.#expiries[row]) ? undefined : save(this.#rowAt(row)));
+  }
+
+  /** The rows that `saveNew` would save, some at a time. */
+  *unsaved(): Generator<LiveRow[], void> {
+    for (let row = this.#saved.length; row < this.#times.length; ) {
+      const rows: LiveRow[] = [];
+      for (; row < this.#times.length && rows.length < CHUNK_ROWS; row++)
+        if (!Number.isNaN(this.#expiries[row])) rows.push(this.#rowAt(row));
+      yield rows;
+    }
+  }
+
+  /** Gives the rows that are alone, which they then are no more. */
+  markPadded(onSaved: (saved: Saved) => void): RowBytes {
+    const alone = [...this.marks.keys()].filter((row) => this.marks[row] === 0 && !Number.isNaN(this.#expiries[row]));
+    for (const row of alone) {
+      this.marks[row] = Mark.padded;
+      const saved = this.savedAs(row);
+      if (saved !== undefined) onSaved(saved);
+    }
+    return this.#bytesOf(alone);
   }
 
   /** The rows that have the keys of the other side's. */
@@ -73,8 +142,8 @@ export class LiveRows {
     return { ...this.#bytesOf(rows), firsts: new Uint32Array(firsts), times: ownTimes, keyIds, rows };
   }
 
-  /** Lets go of the rows that expire up to and at `time`, and gives those that never had a partner. */
-  expire(time: number): RowBytes {
+  /** Lets go of the rows that expire up to and at `time`, and gives those that were alone. */
+  expire(time: number, onSaved: (saved: Saved) => void): RowBytes {
     const alone: number[] = [];
     for (const run of this.#runs) {
       if (run.earliestExpiry > time) continue;
@@ -85,7 +154,9 @@ export class LiveRows {
         if (!(expiry <= time)) continue;
         this.#expiries[row] = GONE;
         this.#deadCount++;
-        if (!this.matched[row]) alone.push(row);
+        if (this.marks[row] === 0) alone.push(row);
+        const saved = this.savedAs(row);
+        if (saved !== undefined) onSaved(saved);
       }
     }
     this.#runs = this.#runs.filter(({ earliestExpiry }) => earliestExpiry < Infinity);
@@ -103,17 +174,28 @@ export class LiveRows {
     return rows.length < 2 ? rows : rows.reverse().sort((a, b) => this.#times[a] - this.#times[b]);
   }
 
+  #rowAt(row: number): LiveRow {
+    return {
+      key: toByteString(this.#keys.keyOf(this.#keyIds[row])),
+      time: this.#times[row],
+      row: this.#bytes.toString('latin1', this.#starts[row], this.#starts[row + 1]),
+      expiresAt: this.#expiries[row],
+      marks: this.marks[row],
+    };
+  }
+
   #bytesOf(rows: readonly number[]): RowBytes {
     return { bytes: this.#bytes, starts: new Uint32Array(rows.map((row) => this.#starts[row])) };
   }
 
-  #append(id: number, time: number, expiry: number, matched: boolean): void {
+  #append(id: number, time: number, expiry: number, marks: number): void {
     this.#previous.push(this.#heads[id] ?? END);
     this.#heads[id] = this.#times.length;
     this.#keyIds.push(id);
     this.#times.push(time);
     this.#expiries.push(expiry);
-    this.matched.push(matched);
+    this.marks.push(marks);
+    if (expiry > this.latestExpiry) this.latestExpiry = expiry;
   }
 
   #appendBytes(source: Buffer, start: number, end: number): void {
@@ -126,9 +208,10 @@ export class LiveRows {
   /** Into new memory, as batches that were handed on may hold slices of the old. */
   #compact(): void {
     const [keys, keyIds, times, expiries] = [this.#keys, this.#keyIds, this.#times, this.#expiries];
-    const [matched, starts, bytes] = [this.matched, this.#starts, this.#bytes];
+    const [marks, starts, bytes] = [this.marks, this.#starts, this.#bytes];
+    this.#saved = this.#saved.filter((_, row) => !Number.isNaN(expiries[row]));
     [this.#keys, this.#keyIds, this.#times, this.#expiries] = [new KeyTable(), [], [], []];
-    [this.matched, this.#starts, this.#bytes] = [[], [0], Buffer.alloc(0)];
+    [this.marks, this.#starts, this.#bytes] = [[], [0], Buffer.alloc(0)];
     [this.#heads, this.#previous, this.#deadCount] = [[], [], 0];
     const newIds = new Int32Array(keys.size).fill(NO_KEY);
     this.#runs = this.#runs.map((run) => {
@@ -139,7 +222,7 @@ export class LiveRows {
           const key = keys.keyOf(keyIds[row]);
           newIds[keyIds[row]] = this.#keys.idOf(viewOf(key), 0, key.length, true);
         }
-        this.#append(newIds[keyIds[row]], times[row], expiries[row], matched[row]);
+        this.#append(newIds[keyIds[row]], times[row], expiries[row], marks[row]);
         this.#appendBytes(bytes, starts[row], starts[row + 1]);
       }
       return { ...run, from, to: this.#times.length };

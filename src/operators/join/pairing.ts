@@ -39,9 +39,12 @@ export interface Pairs {
 
 /** Finds the partners of one side's rows, and makes the joined rows. */
 export class Pairing {
+  /** The columns that are kept of this side. */
+  readonly own: readonly NamedColumn[];
+  /** How far from a row's time the times of its partners can be. */
+  readonly reach: readonly [low: number, high: number];
   readonly #spec: JoinSpec;
   readonly #side: Side;
-  readonly #own: readonly NamedColumn[];
   readonly #other: readonly NamedColumn[];
   readonly #ownPositions: readonly number[];
   readonly #keysOf: readonly ((batch: Batch) => Column)[];
@@ -54,15 +57,16 @@ export class Pairing {
     const { env } = context;
     const own = layoutOf(spec.columns[side]);
     const kept = spec.columns.map((columns) => keptColumns(columns, spec.output, [spec.condition]));
-    [this.#own, this.#other] = [kept[side], kept[otherSide(side)]];
-    const joined = layoutOf([...this.#own, ...this.#other]);
-    this.#ownPositions = positionsIn(own, layoutOf(this.#own));
+    [this.own, this.#other] = [kept[side], kept[otherSide(side)]];
+    const joined = layoutOf([...this.own, ...this.#other]);
+    this.#ownPositions = positionsIn(own, layoutOf(this.own));
     this.#spec = spec;
     this.#side = side;
+    this.reach = spec.band ? reachOf(spec.band, side) : [0, 0];
     this.#keysOf = spec.keys[side].map((key) => compileExpression(key, own, env));
     this.#timesOf = spec.band && compileExpression(spec.band.times[side], own, env);
     this.#passing = spec.condition && compilePredicate(spec.condition, joined, env);
-    this.#failing = new FailingRows(context, [...this.#own, ...this.#other]);
+    this.#failing = new FailingRows(context, [...this.own, ...this.#other]);
     this.#outputPositions = positionsIn(joined, spec.output);
   }
 
@@ -76,14 +80,43 @@ export class Pairing {
   }
 
   /** The pairs that pass, in the order of the rows. On a preserved side, a row with none is paired with NONE. */
-  *pairs({ batch, times }: KeyedRows, keyIds: Int32Array, partners: Partners): Generator<Pairs, void> {
-    const { band, type } = this.#spec;
-    const [lowMs, highMs] = band ? reachOf(band, this.#side) : [0, 0];
-    const padding = isPreserved(type, this.#side) ? new Padding() : undefined;
+  pairs(rows: KeyedRows, keyIds: Int32Array, partners: Partners): Generator<Pairs, void> {
+    return this.#pairs(rows, keyIds, partners, this.padding(), this.#failing);
+  }
+
+  /** As `pairs`, for partners that are only some of all, so that no row is padded. Failures go to `onFailedRow`. */
+  somePairs(
+    rows: KeyedRows,
+    keyIds: Int32Array,
+    partners: Partners,
+    onFailedRow: OperatorContext['onFailedRow'],
+  ): Generator<Pairs, void> {
+    return this.#pairs(
+      rows,
+      keyIds,
+      partners,
+      undefined,
+      new FailingRows({ onFailedRow }, [...this.own, ...this.#other]),
+    );
+  }
+
+  /** For one batch, if this side is preserved. */
+  padding(): Padding | undefined {
+    return isPreserved(this.#spec.type, this.#side) ? new Padding() : undefined;
+  }
+
+  *#pairs(
+    { batch, times }: KeyedRows,
+    keyIds: Int32Array,
+    partners: Partners,
+    padding: Padding | undefined,
+    failing: FailingRows,
+  ): Generator<Pairs, void> {
+    const [lowMs, highMs] = this.reach;
     const rows = new Int32Array(CHUNK_ROWS);
     const positions = new Int32Array(CHUNK_ROWS);
     const finish = (count: number, rowsDone: number): Pairs => {
-      const passed = this.#filter(batch, partners, rows.slice(0, count), positions.slice(0, count));
+      const passed = this.#filter(batch, partners, rows.slice(0, count), positions.slice(0, count), failing);
       return padding?.add(passed, rowsDone) ?? passed;
     };
     let count = 0;
@@ -122,12 +155,13 @@ export class Pairing {
   }
 
   /** Rows of the other side, with NULL for this one. */
-  pad(partners: RowBytes, positions = rowRange(0, partners.starts.length)): Batch {
-    const types = this.#own.map(({ type }) => type);
+  pad(partners: RowBytes): Batch {
+    const positions = rowRange(0, partners.starts.length);
+    const types = this.own.map(({ type }) => type);
     return this.join(batchFromRows(types, []), partners, { rows: positions.map(() => NONE), positions });
   }
 
-  #filter(batch: Batch, partners: Partners, rows: Int32Array, positions: Int32Array): Pairs {
+  #filter(batch: Batch, partners: Partners, rows: Int32Array, positions: Int32Array, failing: FailingRows): Pairs {
     if (this.#passing === undefined || rows.length === 0) return { rows, positions };
     const only = (kept: Int32Array): Pairs => ({
       rows: kept.map((pair) => rows[pair]),
@@ -138,8 +172,8 @@ export class Pairing {
       return only(this.#passing(pairs));
     } catch (error) {
       const placed = withProvenance(pairs, batch.provenance && gatherProvenance(batch.provenance, rows));
-      const rest = only(this.#failing.report(placed, failuresOf(pairs, this.#passing, error)));
-      return this.#filter(batch, partners, rest.rows, rest.positions);
+      const rest = only(failing.report(placed, failuresOf(pairs, this.#passing, error)));
+      return this.#filter(batch, partners, rest.rows, rest.positions, failing);
     }
   }
 
@@ -158,10 +192,11 @@ export class Pairing {
 }
 
 /** Puts the rows that found no partner in their places among the pairs. */
-class Padding {
+export class Padding {
   /** The rows before it have a pair. */
   #next = 0;
 
+  /** The rows before `rowsDone` have no pairs after these. */
   add(pairs: Pairs, rowsDone: number): Pairs {
     const rows = new Int32Array(pairs.rows.length + Math.max(0, rowsDone - this.#next));
     const positions = new Int32Array(rows.length).fill(NONE);

@@ -3,53 +3,43 @@ import { signOf } from '../aggregate/aggregates.js';
 import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import { combineProgress, NO_PROGRESS, type Progress } from '../progress.js';
-import { DueGate } from '../rows/due.js';
-import { isPreserved, type JoinSpec, lingerMsOf, SIDES, otherSide, reachOf, type Side } from './join-rules.js';
+import { StepMaps } from '../rows/step-maps.js';
+import { isPreserved, type JoinSpec, SIDES, otherSide, type Side } from './join-rules.js';
 import { type KeyedRows, NONE, Pairing } from './pairing.js';
-import { type Entry, packEntries, type StoredPartners, StoredSide } from './stored-side.js';
+import { type Entry, type StoredPartners, type StoredSide, storedSideOf, takeUnpadded } from './stored-side.js';
 
 interface Input {
   readonly pairing: Pairing;
   readonly rows: StoredSide;
-  readonly gate: DueGate | undefined;
   readonly isPreserved: boolean;
-  /** How far from a row's time the times of its partners can be. */
-  readonly reach: readonly [low: number, high: number];
-  readonly lingerMs: number;
   progress: Progress;
 }
 
 /**
- * A join whose state is in the storage. Each row meets the kept rows of the other side as it comes, and is then kept
- * itself. With `dues`, rows go once the watermark rules out a partner, and those that had none are padded then. Give
- * it `dues` or `build`, not both; with `build`, it stands behind `BuildFirst`.
+ * An ordinary join whose rows are in ordered maps, where they can be taken back, stored and spilled. Each row meets the
+ * kept rows of the other side as it comes, and is then kept itself. With `build`, it stands behind `BuildFirst`.
  */
 export class StoredJoin implements Operator {
   readonly #output: Output;
   readonly #context: OperatorContext;
   readonly #spec: JoinSpec;
+  readonly #maps: StepMaps;
   readonly #inputs: readonly Input[];
   readonly #memo: Memo<[watermark: number]>;
   #progress = NO_PROGRESS;
 
   constructor(output: Output, context: OperatorContext, spec: JoinSpec) {
-    const { name, type, band, dues, columns } = spec;
     this.#output = output;
     this.#context = context;
     this.#spec = spec;
-    this.#memo = new Memo(context.storage, `${name}/progress`);
-    this.#inputs = SIDES.map((side) => {
-      const reach = band ? reachOf(band, side) : ([0, 0] as const);
-      return {
-        pairing: new Pairing(spec, side, context),
-        rows: new StoredSide(context.storage, `${name}/${side === 0 ? 'left' : 'right'}`),
-        gate: dues && new DueGate(dues[side], columns[side], context),
-        isPreserved: isPreserved(type, side),
-        reach,
-        lingerMs: lingerMsOf(spec, side),
-        progress: NO_PROGRESS,
-      };
-    });
+    this.#memo = new Memo(context.storage, `${spec.name}/progress`);
+    this.#maps = new StepMaps(context, spec.name, 'a join');
+    this.#inputs = SIDES.map((side) => ({
+      pairing: new Pairing(spec, side, context),
+      rows: storedSideOf(this.#maps, side),
+      isPreserved: isPreserved(spec.type, side),
+      progress: NO_PROGRESS,
+    }));
   }
 
   async restore(): Promise<void> {
@@ -57,10 +47,9 @@ export class StoredJoin implements Operator {
     this.#progress = { ...NO_PROGRESS, watermark };
   }
 
-  async push(index: number, given: Batch): Promise<void> {
+  async push(index: number, batch: Batch): Promise<void> {
     const side = index as Side;
     const [own, other] = [this.#inputs[side], this.#inputs[otherSide(side)]];
-    const { batch, dues } = own.gate?.admit(given, this.#progress.watermark, true) ?? { batch: given };
     let rows = own.pairing.read(batch);
     let entries = this.#keeps(side) ? await own.rows.entriesOf(rows) : [];
     const counted = countCopies(batch, entries);
@@ -69,39 +58,39 @@ export class StoredJoin implements Operator {
       entries = Array.from(counted, (row) => entries[row]);
     }
     const expiresAt = this.#context.now() + (this.#spec.ttlMs ?? Infinity);
-    entries.forEach((entry, row) => {
-      if (entry !== undefined) entry.expiresAt = dues ? dues[row] + own.lingerMs : expiresAt;
-    });
-    const partners = await other.rows.partnersOf(rows, own.reach);
+    for (const entry of entries) if (entry !== undefined) entry.expiresAt = expiresAt;
+    const partners = await other.rows.partnersOf(rows, own.pairing.reach);
     await this.#match(side, rows, entries, partners);
     for (const entry of new Set(entries)) if (entry !== undefined) own.rows.save(entry);
-    if (dues) await this.#expire(this.#progress.watermark);
   }
 
   async advance(index: number, progress: Progress): Promise<void> {
-    const { build, dues } = this.#spec;
+    const { build } = this.#spec;
     const [own, other] = [this.#inputs[index], this.#inputs[1 - index]];
     own.progress = progress;
-    if (progress.ended && this.#padsLate(other)) {
-      for await (const entries of other.rows.all()) {
-        for (const entry of await this.#pad(own, entries)) other.rows.save(entry);
-      }
-    }
+    if (progress.ended && this.#padsLate(other))
+      await other.rows.padAll((rows) => this.#output.push(own.pairing.pad(rows)));
     if (build !== undefined) return index === build ? undefined : this.#output.advance(progress);
     const combined = combineProgress([own.progress, other.progress], this.#progress);
     // The end moves no watermark, so that rows which a later run finds in the side that was behind are not late.
     this.#progress = combined.ended ? { ...combined, watermark: this.#progress.watermark } : combined;
-    const { watermark } = this.#progress;
-    if (dues) await this.#expire(watermark);
-    await this.#output.advance({ ...combined, watermark: watermark - Math.max(0, own.lingerMs, other.lingerMs) });
+    await this.#output.advance(this.#progress);
   }
 
   async tick(): Promise<void> {
-    if (this.#spec.ttlMs !== undefined) await this.#expire(this.#context.now());
+    if (this.#spec.ttlMs === undefined) return;
+    for (const [index, own] of this.#inputs.entries()) {
+      for await (const entries of own.rows.expire(this.#context.now(), this.#padsLate(own)))
+        await this.#output.push(this.#inputs[1 - index].pairing.pad(takeUnpadded(entries).rows));
+    }
   }
 
   snapshot(): void {
     this.#memo.save([this.#progress.watermark]);
+  }
+
+  async close(): Promise<void> {
+    this.#maps.close();
   }
 
   /** The probing side of a bounded join is kept for the rows that a later run may find on the other side. */
@@ -161,25 +150,6 @@ export class StoredJoin implements Operator {
       entry.matches = partnerMatches[position];
       other.rows.save(entry);
     });
-  }
-
-  async #expire(time: number): Promise<void> {
-    for (const side of SIDES) {
-      const own = this.#inputs[side];
-      for await (const entries of own.rows.expire(time, this.#padsLate(own))) {
-        await this.#pad(this.#inputs[otherSide(side)], entries);
-      }
-    }
-  }
-
-  /** Pads the copies that never had a partner on the side `missing`. Returns the entries that this changed. */
-  async #pad(missing: Input, entries: readonly Entry[]): Promise<Entry[]> {
-    const alone = entries.filter(({ matches, copies, padded }) => matches === 0 && copies > padded);
-    if (alone.length === 0) return alone;
-    const copies = alone.flatMap((entry) => Array.from({ length: entry.copies - entry.padded }, () => entry));
-    for (const entry of alone) entry.padded = entry.copies;
-    await this.#output.push(missing.pairing.pad(packEntries(copies)));
-    return alone;
   }
 }
 

@@ -2,10 +2,11 @@ import { ALL_KEYS, type ByteString, keyAfter, type KeyRange, prefixRange } from 
 import { decodeFloat, encodeOrderedFloat, FLOAT_BYTES } from '../../state/codecs/ordered-bytes.js';
 import type { OrderedMap } from '../../state/ordered-map.js';
 import { encodeRows } from '../../state/rows/row-codec.js';
-import type { Storage } from '../../state/storage.js';
 import { KeyTable, NO_KEY } from '../../state/versions/key-table.js';
 import { CHUNK_ROWS, packTexts, type RowBytes, textAt, visit } from '../rows/byte-strings.js';
 import { Expiries } from '../rows/expiries.js';
+import type { StepMaps } from '../rows/step-maps.js';
+import type { Side } from './join-rules.js';
 import type { KeyedRows, Partners } from './pairing.js';
 
 /** A row of one side and all its copies. */
@@ -35,7 +36,7 @@ export class StoredSide {
   readonly #map: OrderedMap;
   readonly #timers: Expiries;
 
-  constructor(storage: Storage, name: string) {
+  constructor(storage: { map(name: string): { readonly raw: OrderedMap } }, name: string) {
     this.#map = storage.map(name).raw;
     this.#timers = new Expiries(storage.map(`${name}/timers`).raw);
   }
@@ -71,23 +72,24 @@ export class StoredSide {
   }
 
   /** The entry of each of this side's rows that has a key. Equal rows share one, and a new one has no copies. */
-  async entriesOf({ batch, keys, times }: KeyedRows): Promise<(Entry | undefined)[]> {
+  entriesOf({ batch, keys, times }: KeyedRows): Promise<(Entry | undefined)[]> {
     const rows = encodeRows(batch.columns, batch.length);
+    return this.entriesWith(
+      Array.from(keys.nulls, (isNull, row) =>
+        isNull === 1 ? undefined : newEntry(textAt(keys, row), times?.[row], textAt(rows, row)),
+      ),
+    );
+  }
+
+  /** The same, given a new entry for each row. */
+  async entriesWith(fresh: readonly (Entry | undefined)[]): Promise<(Entry | undefined)[]> {
     const distinct = new Map<ByteString, Entry>();
-    const entries = Array.from(keys.nulls, (isNull, row) => {
-      if (isNull === 1) return undefined;
-      const head = times ? textAt(keys, row) + encodeOrderedFloat(times[row]) : textAt(keys, row);
-      const key = head + textAt(rows, row);
-      let entry = distinct.get(key);
-      if (entry === undefined) distinct.set(key, (entry = entryOf(key, String(head.length))));
-      return entry;
+    for (const entry of fresh) if (entry !== undefined) distinct.set(entry.key, entry);
+    const keys = [...distinct.keys()];
+    (await this.#map.getMany(keys)).forEach((value, index) => {
+      if (value !== undefined) distinct.set(keys[index], entryOf(keys[index], value));
     });
-    const values = await this.#map.getMany([...distinct.keys()]);
-    [...distinct.values()].forEach((entry, index) => {
-      const value = values[index];
-      if (value !== undefined) Object.assign(entry, entryOf(entry.key, value));
-    });
-    return entries;
+    return fresh.map((entry) => entry && distinct.get(entry.key));
   }
 
   save(entry: Entry): void {
@@ -114,6 +116,15 @@ export class StoredSide {
     this.save({ ...entry, key, rowStart: entry.rowStart + key.length - entry.key.length, timerAt: Infinity });
   }
 
+  /** Pads the copies that have had no partner and no padding, and keeps them. */
+  async padAll(pad: (rows: RowBytes) => Promise<void>): Promise<void> {
+    for await (const entries of this.all()) {
+      const { rows, changed } = takeUnpadded(entries);
+      for (const entry of changed) this.save(entry);
+      await pad(rows);
+    }
+  }
+
   async *all(): AsyncGenerator<Entry[], void> {
     for (let range = ALL_KEYS; ; ) {
       const entries = await this.#entriesIn(range, CHUNK_ROWS);
@@ -130,8 +141,36 @@ export class StoredSide {
   }
 }
 
+export function storedSideOf(maps: StepMaps, side: Side): StoredSide {
+  return new StoredSide({ map: (part) => ({ raw: maps.open(part) }) }, side === 0 ? 'left' : 'right');
+}
+
+/** With no copies yet. */
+export function newEntry(key: ByteString, time: number | undefined, row: ByteString): Entry {
+  const head = time === undefined ? key : key + encodeOrderedFloat(time);
+  return {
+    key: head + row,
+    rowStart: head.length,
+    copies: 0,
+    matches: 0,
+    padded: 0,
+    expiresAt: Infinity,
+    timerAt: Infinity,
+  };
+}
+
+/** Gives a row for each copy that has had no partner and no padding, and counts those copies as padded. */
+export function takeUnpadded(entries: readonly Entry[]): { readonly rows: RowBytes; readonly changed: Entry[] } {
+  const changed = entries.filter(({ matches, copies, padded }) => matches === 0 && copies > padded);
+  const rows = packEntries(
+    changed.flatMap((entry) => Array.from({ length: entry.copies - entry.padded }, () => entry)),
+  );
+  for (const entry of changed) entry.padded = entry.copies;
+  return { rows, changed };
+}
+
 function entryOf(key: ByteString, value: ByteString): Entry {
-  const [rowStart, copies = 0, matches = 0, padded = 0, expiresAt = Infinity] = value.split(',').map(Number);
+  const [rowStart, copies, matches, padded, expiresAt] = value.split(',').map(Number);
   return { key, rowStart, copies, matches, padded, expiresAt, timerAt: expiresAt };
 }
 

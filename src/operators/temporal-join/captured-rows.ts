@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { type ByteString, prefixEnd, prefixRange, toBytes } from '../../state/byte-string.js';
 import { decodeFloat, encodeOrderedFloat, FLOAT_BYTES } from '../../state/codecs/ordered-bytes.js';
 import type { OrderedMap } from '../../state/ordered-map.js';
-import type { Storage } from '../../state/storage.js';
 import { NewVersion } from '../../state/versions/version-index.js';
 import { visit } from '../rows/byte-strings.js';
 
@@ -43,8 +42,8 @@ const Section = {
 export class CapturedRows {
   readonly #map: OrderedMap;
 
-  constructor(storage: Storage, dimensionName: string) {
-    this.#map = storage.map(`${dimensionName}/rows`).raw;
+  constructor(map: OrderedMap) {
+    this.#map = map;
   }
 
   /** The versions that a change makes, the earliest first. Its rank is a {@link rowRank}. */

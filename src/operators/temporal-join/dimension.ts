@@ -1,11 +1,17 @@
 import { compileExpression } from '../../expr/compile.js';
 import type { Expr } from '../../expr/expression.js';
+import type { Reservation } from '../../state/memory/budget.js';
 import type { PackedKeys } from '../../state/rows/column-keys.js';
 import { encodeRows } from '../../state/rows/row-codec.js';
+import { PartitionedSource } from '../../state/versions/partitioned-source.js';
+import { PartitionedVersions, type Placement } from '../../state/versions/partitioned-versions.js';
 import { TILE_ROWS } from '../../state/versions/prefetch.js';
+import { spillToCache } from '../../state/versions/spill-cache.js';
 import { NewVersion } from '../../state/versions/version-index.js';
+import { Role } from '../../state/versions/version-records.js';
 import type { VersionTable } from '../../state/versions/version-table.js';
 import { type Batch, RowKind } from '../../types/batch.js';
+import { viewOf } from '../../types/bytes.js';
 import { isOpenEnd } from '../../types/calendar.js';
 import { type Column, columnKindOf, type NumberColumn } from '../../types/column.js';
 import { type DataType, isMoment } from '../../types/data-type.js';
@@ -15,7 +21,9 @@ import { type Layout, layoutOf, pickColumns, positionsIn } from '../layout.js';
 import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import { NO_PROGRESS, type Progress } from '../progress.js';
+import { StepMaps } from '../rows/step-maps.js';
 import { textAt } from '../rows/byte-strings.js';
+import { inTurns } from '../rows/partitioned-join.js';
 import { CapturedRows, isRowRank } from './captured-rows.js';
 import { compileKeys } from './keys.js';
 import { placeInLogOrder } from './log-order.js';
@@ -39,9 +47,16 @@ export interface DimensionSpec {
 /** The keys and times of rows that have been put, which last only for the call. */
 export type VersionChanges = { readonly keys: PackedKeys; readonly times: Times } | 'every key';
 
+/** Takes the version that a row of a batch makes. False if a later change hides it altogether. */
+type Put = (row: number, version: NewVersion, followsLoss: boolean) => boolean;
+
+const NO_KEYS = new Int32Array(0);
+
 /** What a join needs of its versioned table. */
 export interface Versions {
   readonly table: VersionTable;
+  /** Set if the versions lie there, and not in `table`. That is settled once the dimension has ended. */
+  readonly partitioned?: PartitionedVersions | undefined;
   readonly rules: DimensionRules;
   readonly storedKinds: readonly Column['kind'][];
   /** Nothing before this time is asked for, so a key's older history counts as pruned whether or not it has gone. */
@@ -61,10 +76,14 @@ export interface Versions {
 /**
  * Keeps the versions of a table for the joins against it. It hands on no rows, only how far its versions are known to
  * be complete. History is pruned as versions arrive, so a table that has been read to its end loses no more.
+ *
+ * Past its part of the memory budget, a table that is read first goes to partitions on disk, which the joins then pass
+ * over. Any other must answer at once, and so becomes a cache in front of spill files.
  */
 export class Dimension implements Operator, Versions {
   readonly keepsNoBatch = true;
-  readonly table: VersionTable;
+  table: VersionTable;
+  partitioned: PartitionedVersions | undefined;
   readonly rules: DimensionRules;
   readonly storedKinds: readonly Column['kind'][];
   lastRowAt = -Infinity;
@@ -73,6 +92,10 @@ export class Dimension implements Operator, Versions {
 
   readonly #output: Output;
   readonly #context: OperatorContext;
+  readonly #store: string;
+  /** Absent if the versions are in a back end. */
+  readonly #reservation: Reservation | undefined;
+  readonly #placement: Placement;
   readonly #keysOf: (batch: Batch, times: Times, room: Room) => PackedKeys;
   readonly #timesOf: (batch: Batch) => Times;
   readonly #endsOf: ((batch: Batch) => Times) | undefined;
@@ -99,6 +122,13 @@ export class Dimension implements Operator, Versions {
     this.storedKinds = spec.stored.map(({ type }) => columnKindOf(type));
     this.#output = output;
     this.#context = context;
+    this.#store = spec.store;
+    this.#reservation = storage.hasBackend ? undefined : context.memory.reserve();
+    this.#placement = {
+      isOrdered: spec.followsLog === 'by-key',
+      versionsMax: spec.rules.currentOnly ? 1 : context.streaming ? spec.rules.versionsMax : Infinity,
+      place: (table, key, version, followsLoss) => this.#place(table, key, version, followsLoss),
+    };
     this.#toInstant = spec.rules.hasLocalWatermark ? instantWatermarkIn(env) : undefined;
     this.#keysOf = compileKeys(spec.keys, input, env);
     this.#timesOf = compileTimes(spec.time, input, env, 0);
@@ -107,7 +137,10 @@ export class Dimension implements Operator, Versions {
     this.#storedPositions = positionsIn(input, layoutOf(spec.stored));
     this.#timesAreMoments = spec.time !== undefined && isMoment(spec.time.type);
     this.#followsLog = spec.followsLog !== undefined;
-    this.#capturedRows = spec.followsLog === 'by-row' ? new CapturedRows(storage, spec.name) : undefined;
+    this.#capturedRows =
+      spec.followsLog === 'by-row'
+        ? new CapturedRows(new StepMaps(context, spec.name, 'a join').open('rows'))
+        : undefined;
     this.#memo = new Memo(storage, `${spec.name}/progress`);
   }
 
@@ -123,9 +156,18 @@ export class Dimension implements Operator, Versions {
     return this.#streamTime.greatest;
   }
 
+  get versionCount(): number {
+    return (this.partitioned ?? this.table.index).versionCount;
+  }
+
+  /** What it has in memory. */
+  get byteCount(): number {
+    return (this.partitioned ?? this).table.index.byteCount;
+  }
+
   /** Whether it has ended, and all of it is in memory. */
   get canBeShared(): boolean {
-    return this.#input.ended && this.table.isResident;
+    return this.#input.ended && this.table.isResident && this.partitioned === undefined;
   }
 
   /** Moves the index into memory that other threads can read. */
@@ -157,10 +199,13 @@ export class Dimension implements Operator, Versions {
     const times = this.#followsLog ? { ...own, values: own.values.slice(0, batch.length) } : own;
     const ends = this.#endsOf?.(batch);
     const packedKeys = this.#keysOf(batch, times, this.#room);
-    const keys = await this.table.load(packedKeys, true, this.#room);
-    const captured = this.#putAll(batch, keys, times, ends);
-    const isRestated = await this.#putCaptured(captured, keys, packedKeys, times);
-    this.#cap(keys);
+    const keys = this.partitioned ? NO_KEYS : await this.table.load(packedKeys, true, this.#room);
+    const put = this.partitioned ? putterInto(this.partitioned, packedKeys) : this.#putter(batch, keys);
+    const captured = this.#putAll(batch, packedKeys, times, ends, put);
+    const isRestated = await this.#putCaptured(captured, packedKeys, times, put);
+    const { versionsMax } = this.#placement;
+    if (versionsMax < Infinity) this.table.capAll(keys, versionsMax);
+    this.#keepToBudget();
     if (this.#context.pause) this.#streamTime.observe(times, batch.length, Infinity);
     if (!this.#context.streaming || this.#context.pause) return;
 
@@ -175,7 +220,7 @@ export class Dimension implements Operator, Versions {
   }
 
   async advance(_: number, progress: Progress): Promise<void> {
-    if (progress.ended && !this.#input.ended) this.table.seal();
+    if (progress.ended && !this.#input.ended) await this.#seal();
     const instant = this.#toInstant?.(progress.watermark);
     this.#input =
       instant === undefined ? progress : { ...progress, watermark: Math.max(this.#input.watermark, instant) };
@@ -194,30 +239,84 @@ export class Dimension implements Operator, Versions {
     return { ...input, watermark: isFollowed ? this.#streamTime.greatest : -Infinity };
   }
 
+  async #seal(): Promise<void> {
+    if (this.partitioned !== undefined) return inTurns(this.partitioned.seal());
+    this.table.seal();
+    if (this.table.isResident) this.#reservation?.resize(this.table.index.usedBytes);
+  }
+
+  #keepToBudget(): void {
+    const { table } = this;
+    const reservation = this.#reservation;
+    if (reservation === undefined || this.partitioned !== undefined || !table.isResident) return;
+    if (reservation.resize(table.index.peakBytes) && !table.index.isFull) return;
+    const { memory, storage, streaming } = this.#context;
+    const bytes = Math.min(reservation.allowance(), table.index.peakBytes);
+    // Queries may read the table after the task is over, so its files last as long as the storage.
+    const own = memory.lastingPart(bytes);
+    if (streaming && !this.rules.isReadFirst) {
+      const cache = spillToCache(own, 'a join', table);
+      this.table = cache.table;
+      storage.noteSpilled(this.#store, cache.source, own);
+      reservation.resize(bytes);
+    } else {
+      this.partitioned = new PartitionedVersions(own, 'a join', table, this.#placement);
+      storage.noteSpilled(this.#store, new PartitionedSource(this.partitioned), own);
+      reservation.resize(bytes / 2);
+    }
+    table.discard();
+  }
+
+  /** Puts the versions of a batch into `table`, in which `keys` are the ids of its rows. */
+  #putter(batch: Batch, keys: Int32Array): Put {
+    const { streaming, storage } = this.#context;
+    const { table } = this;
+    // In batch mode nothing is looked up before the last version has come.
+    if (!streaming && !storage.hasBackend && !this.rules.currentOnly && !this.#followsLog && !mayFollowLoss(batch)) {
+      return (row, version) => {
+        table.index.defer(keys[row], version);
+        return true;
+      };
+    }
+    if (mayFollowLoss(batch)) table.settle();
+    let prefetchedTo = 0;
+    return (row, version, followsLoss) => {
+      if (row >= prefetchedTo)
+        table.index.prefetchEnds(keys, row, (prefetchedTo = Math.min(keys.length, row + TILE_ROWS)));
+      return this.#place(table, keys[row], version, followsLoss);
+    };
+  }
+
+  #place(table: VersionTable, key: number, version: NewVersion, followsLoss: boolean): boolean {
+    if (this.#placement.isOrdered && !placeInLogOrder(table, key, version)) return false;
+    // What the key had before the first version that its log still holds is gone, and so not `before-first`.
+    if (followsLoss && table.index.countOf(key) === 0)
+      table.index.addLoss(key, version.time, version.fine, version.time);
+    table.put(key, version);
+    return true;
+  }
+
   /** Returns the changes that are left for `#putCaptured`, by their rows in the batch. */
-  #putAll(batch: Batch, keys: Int32Array, times: Times, ends: Times | undefined): Map<number, NewVersion> {
-    const { kinds } = batch;
+  #putAll(
+    batch: Batch,
+    { nulls }: PackedKeys,
+    times: Times,
+    ends: Times | undefined,
+    put: Put,
+  ): Map<number, NewVersion> {
+    const { kinds, provenance } = batch;
     const captured = new Map<number, NewVersion>();
     const { bytes, offsets } = encodeRows(pickColumns(batch.columns, this.#storedPositions), batch.length, this.#room);
     const ranks = (this.#ranksOf?.(batch) as NumberColumn | undefined)?.values;
     const version = this.#version;
     version.payload = bytes;
     let reversed = 0;
-    const mayFollowLoss = batch.provenance?.sources.some((source) => source?.followsLoss) ?? false;
-    if (mayFollowLoss) this.table.settle();
-    // In batch mode nothing is looked up before the last version has come.
-    const defers =
-      !this.#context.streaming &&
-      !this.#context.storage.hasBackend &&
-      !this.rules.currentOnly &&
-      !this.#followsLog &&
-      !mayFollowLoss;
+    const checksLoss = this.#capturedRows === undefined && mayFollowLoss(batch);
+    const { isOrdered } = this.#placement;
     for (let row = 0; row < batch.length; row++) {
-      if (!defers && row % TILE_ROWS === 0)
-        this.table.index.prefetchEnds(keys, row, Math.min(batch.length, row + TILE_ROWS));
       // The old image of an update says nothing that its history does not.
       if (kinds !== null && kinds[row] === RowKind.retract) continue;
-      if (keys[row] < 0) {
+      if (nulls[row] === 1) {
         this.unusableVersions++;
         continue;
       }
@@ -233,24 +332,12 @@ export class Dimension implements Operator, Versions {
         version.endFine = isOpen || ends.fines === null ? 0 : ends.fines[row];
         if (!version.isDelete && (version.end - version.time || version.endFine - version.fine) < 0) reversed++;
       }
-      if (this.#capturedRows !== undefined) {
-        if (isRowRank(version.rank)) captured.set(row, Object.assign(new NewVersion(), version));
-        else this.table.put(keys[row], version);
-        continue;
+      if (this.#capturedRows !== undefined && isRowRank(version.rank)) {
+        captured.set(row, Object.assign(new NewVersion(), version));
+      } else {
+        const isPut = put(row, version, checksLoss && placeAt(provenance, row)?.source.followsLoss === true);
+        if (isPut && isOrdered) times.values[row] = version.time;
       }
-      if (this.#followsLog) {
-        if (!placeInLogOrder(this.table, keys[row], version)) continue;
-        times.values[row] = version.time;
-      }
-      // What the key had before the first version that its log still holds is gone, and so not `before-first`.
-      if (
-        mayFollowLoss &&
-        this.table.index.countOf(keys[row]) === 0 &&
-        placeAt(batch.provenance, row)?.source.followsLoss
-      )
-        this.table.index.addLoss(keys[row], version.time, version.fine, version.time);
-      if (defers) this.table.index.defer(keys[row], version);
-      else this.table.put(keys[row], version);
     }
     if (reversed > 0) this.#context.count(ENDS_BEFORE_STARTS, reversed);
     return captured;
@@ -259,25 +346,18 @@ export class Dimension implements Operator, Versions {
   /** Says whether some change has made a version at a second time too. */
   async #putCaptured(
     changes: ReadonlyMap<number, NewVersion>,
-    keys: Int32Array,
     packedKeys: PackedKeys,
     times: Times,
+    put: Put,
   ): Promise<boolean> {
     let isRestated = false;
     for (const [row, change] of changes) {
       const versions = (await this.#capturedRows?.versionsFor(textAt(packedKeys, row), change)) ?? [];
-      for (const version of versions) this.table.put(keys[row], version);
+      for (const version of versions) put(row, version, false);
       if (versions.length > 0) times.values[row] = versions[0].time;
       isRestated ||= versions.length > 1;
     }
     return isRestated;
-  }
-
-  #cap(keys: Int32Array): void {
-    const versionsMax = this.rules.currentOnly ? 1 : this.#context.streaming ? this.rules.versionsMax : Infinity;
-    if (versionsMax === Infinity) return;
-    this.table.settle();
-    for (const key of keys) if (key >= 0) this.table.cap(key, versionsMax);
   }
 
   /** Versions behind the watermark, and those that an event which has already been joined could have matched. */
@@ -294,4 +374,18 @@ export class Dimension implements Operator, Versions {
     }
     return count;
   }
+}
+
+function mayFollowLoss({ provenance }: Batch): boolean {
+  return provenance?.sources.some((source) => source?.followsLoss) ?? false;
+}
+
+function putterInto(versions: PartitionedVersions, { bytes, offsets }: PackedKeys): Put {
+  const key = { view: viewOf(bytes), from: 0, to: 0 };
+  return (row, version, followsLoss) => {
+    key.from = offsets[row];
+    key.to = offsets[row + 1];
+    versions.add(key, version, followsLoss ? Role.rowAfterLoss : Role.row);
+    return true;
+  };
 }

@@ -4,7 +4,7 @@ import type { PackedKeys } from '../../state/rows/column-keys.js';
 import { decodeRows } from '../../state/rows/row-codec.js';
 import { type BatchMatches, matchAll, payloadsOf } from '../../state/versions/batch-lookup.js';
 import { entryOrMiss, historyIn } from '../../state/versions/histories.js';
-import { fallBack, looksForward } from '../../state/versions/match-rule.js';
+import { fallBack, looksForward, type MatchRule } from '../../state/versions/match-rule.js';
 import { Miss } from '../../state/versions/miss-reasons.js';
 import { type Batch, keepRows, withColumns } from '../../types/batch.js';
 import { type Column, fillAtNulls } from '../../types/column.js';
@@ -40,9 +40,9 @@ export interface Matches extends BatchMatches {
 /** Finds each event's version, by what the table holds now. */
 export class Matcher {
   readonly looksForward: boolean;
+  readonly keysOf: (batch: Batch, times: Times, room?: Room) => PackedKeys;
   readonly #versions: Pick<Versions, 'table'>;
   readonly #rules: MatchRules;
-  readonly #keysOf: (batch: Batch, times: Times, room: Room) => PackedKeys;
   readonly #passing: ((batch: Batch) => Int32Array) | undefined;
   readonly #ties: TieBreaker | undefined;
   readonly #facts: MatchSpec['facts'];
@@ -53,7 +53,7 @@ export class Matcher {
     this.looksForward = looksForward(spec.rules);
     this.#versions = versions;
     this.#rules = spec.rules;
-    this.#keysOf = compileKeys(spec.keys, input, env);
+    this.keysOf = compileKeys(spec.keys, input, env);
     const { condition } = spec;
     const versionIds = spec.versionColumns.map(({ column }) => column.id);
     this.#passing = condition && compilePredicate(condition, [...input, ...versionIds], env);
@@ -67,20 +67,34 @@ export class Matcher {
   /** The keys of events before `horizon` are pruned first, so that `expired` does not depend on when a sweep came by. */
   async match(batch: Batch, times: Times, horizon: number, room = OWN_ARRAYS): Promise<Matches> {
     const { table } = this.#versions;
-    const packed = this.#keysOf(batch, times, room);
+    const packed = this.keysOf(batch, times, room);
     const keys = await table.load(packed, false, room);
     table.settle();
     if (horizon > -Infinity) {
       for (let row = 0; row < keys.length; row++)
         if (keys[row] >= 0 && times.values[row] < horizon) table.prune(keys[row], horizon);
     }
-    const found = matchAll(table.index, keys, times.values, times.fines, this.#rules, room);
+    return this.matchLoaded(batch, packed, keys, times, room);
+  }
+
+  /** As `match`, given the keys and their ids in the settled index. A version that `isElsewhere` is given untested. */
+  matchLoaded(
+    batch: Batch,
+    packed: PackedKeys,
+    keys: Int32Array,
+    times: Times,
+    room: Room,
+    rule: MatchRule = this.#rules,
+    isElsewhere?: (row: number, entry: number) => boolean,
+  ): Matches {
+    const { table } = this.#versions;
+    const found = matchAll(table.index, keys, times.values, times.fines, rule, room);
     const { nearest } = found;
     fillAtNulls(nearest, packed.nulls, Miss.nullKey);
     if (found.matched !== nearest) fillAtNulls(found.matched, packed.nulls, Miss.nullKey);
     if (this.#passing === undefined) return { packedKeys: packed, keys, ...found };
     const matched = found.matched.slice();
-    this.#applyCondition(this.#passing, batch, keys, matched);
+    this.#applyCondition(this.#passing, batch, keys, matched, isElsewhere);
     return { packedKeys: packed, keys, nearest, matched, payloads: payloadsOf(table.index, matched) };
   }
 
@@ -99,9 +113,17 @@ export class Matcher {
   }
 
   /** Tests all candidates at once, and again for those events that fall back to another version. */
-  #applyCondition(passing: (batch: Batch) => Int32Array, batch: Batch, keys: Int32Array, matched: Int32Array): void {
+  #applyCondition(
+    passing: (batch: Batch) => Int32Array,
+    batch: Batch,
+    keys: Int32Array,
+    matched: Int32Array,
+    isElsewhere?: (row: number, entry: number) => boolean,
+  ): void {
     const { index } = this.#versions.table;
-    let rows = rowsWithEntries(matched);
+    const testable = (rows: Int32Array): Int32Array =>
+      isElsewhere ? rows.filter((row) => !isElsewhere(row, matched[row])) : rows;
+    let rows = testable(rowsWithEntries(matched));
     while (rows.length > 0) {
       const passed = this.#test(
         passing,
@@ -118,7 +140,7 @@ export class Matcher {
           : Miss.condition;
         if (matched[row] >= 0) rows[retried++] = row;
       }
-      rows = rows.subarray(0, retried);
+      rows = testable(rows.subarray(0, retried));
     }
     const candidates: Candidates = {
       index,

@@ -1,4 +1,5 @@
 import type { Expr } from '../../expr/expression.js';
+import type { PackedKeys } from '../../state/rows/column-keys.js';
 import type { Baseline } from '../../state/versions/baseline.js';
 import { type Batch, keepRows, withColumns } from '../../types/batch.js';
 import type { Column } from '../../types/column.js';
@@ -9,6 +10,7 @@ import { layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.
 import { Memo } from '../memo.js';
 import { Demand, type Operator, type OperatorContext, type Output } from '../operator.js';
 import { NO_PROGRESS, passedOverAt, type Progress } from '../progress.js';
+import { EarlyRows } from '../rows/early-rows.js';
 import { FailingRows } from '../rows/failing-rows.js';
 import { Corrections } from './corrections.js';
 import { Dependence, type EarlierLayout, type Touches } from './dependence.js';
@@ -16,6 +18,7 @@ import type { VersionChanges, Versions } from './dimension.js';
 import { countOutcomes, noCounts } from './join-counts.js';
 import { refusingNullKeys } from './keys.js';
 import { Matcher, type Matches, type MatchSpec, resultColumnsOf, rowsWithEntries } from './matcher.js';
+import { PartitionedLookup } from './partitioned-lookup.js';
 import { Release, ReleaseRule } from './release-rule.js';
 import { compileTimes, countBehind, instantWatermarkIn, StreamTime, type Times, withWatermarks } from './times.js';
 import { type EventGroup, WaitingEvents, type WaitingGroup, waitingMapOf } from './waiting-events.js';
@@ -67,6 +70,10 @@ export class TemporalJoin implements Operator {
   #oldestWaiting = Infinity;
   #newestArrivalAt = -Infinity;
   #eventsEndedAt = Infinity;
+  /** Set while a dimension that is read first has not ended, unless the events that wait are stored. */
+  #early: EarlyRows | undefined;
+  /** Set once the dimension has ended, if it lies in partitions. */
+  #partitioned: PartitionedLookup | undefined;
 
   constructor(output: Output, context: OperatorContext, spec: TemporalJoinSpec, versions: Versions) {
     const { env, storage, pause } = context;
@@ -87,6 +94,7 @@ export class TemporalJoin implements Operator {
     const result = resultColumnsOf(spec);
     this.#outputPositions = positionsIn([...input, ...layoutOf(result)], layoutOf(spec.output));
     this.#looksAhead = this.#matcher.looksForward || spec.rules.orEarliest;
+    if (this.#isReadFirst && !storage.hasBackend) this.#early = new EarlyRows(context.memory);
     versions.retainFor(() => this.#oldestTimeNeeded());
     this.#dependence =
       pause && !versions.rules.currentOnly ? new Dependence(versions, spec, storage, pause) : undefined;
@@ -103,7 +111,7 @@ export class TemporalJoin implements Operator {
   }
 
   get waitingRows(): number {
-    return this.#waiting.rowCount;
+    return this.#waiting.rowCount + (this.#early?.rowCount ?? 0) + (this.#partitioned?.waitingRows ?? 0);
   }
 
   waitingGroups(): Iterable<WaitingGroup> {
@@ -135,10 +143,12 @@ export class TemporalJoin implements Operator {
     if (this.#rule.drains) return;
     this.#rule.drains = true;
     await this.#releaseAll();
+    await this.#partitioned?.flush();
     await this.#sendProgress();
   }
 
   async push(_: number, batch: Batch): Promise<void> {
+    if (this.#early?.take(batch)) return;
     if (!this.#context.streaming && this.#rule.dimension.ended && !this.#corrections && !this.#holdsOpenRows)
       return this.#join(
         this.#failing.attempt(batch, (rows) => ({ batch: rows, times: this.#timesOf(rows) })),
@@ -158,7 +168,7 @@ export class TemporalJoin implements Operator {
       await this.#release(group, horizon);
       this.#waiting.detach(group);
     }
-    if (this.waitingRows > 0 || this.#corrections)
+    if (this.#waiting.rowCount > 0 || this.#corrections)
       this.#rule.noteStreamTime(this.#streamTime.greatest, this.#context.now());
     // In batch mode no progress follows the rows.
     if (this.#corrections && !this.#context.streaming) await this.#finalize(this.#corrections);
@@ -166,6 +176,7 @@ export class TemporalJoin implements Operator {
 
   async advance(input: number, progress: Progress): Promise<void> {
     if (input === EVENTS) {
+      if (this.#early?.takeProgress(progress)) return;
       this.#events = progress;
       if (progress.ended) this.#eventsEndedAt = this.#context.now();
       if (this.#corrections) this.#rule.noteStreamTime(this.#watermark(), this.#context.now());
@@ -174,15 +185,16 @@ export class TemporalJoin implements Operator {
       this.#rule.advance(progress);
       // After a pause, nothing is given before `resume`.
       if (this.#context.pause && !this.#events.ended) return;
+      if (progress.ended) this.#partitioned ??= this.#lookupInPartitions();
       await this.#releaseAll();
+      if (progress.ended) await this.#replayEarly();
     }
     await this.#sendProgress();
   }
 
   demand(input: number): Demand {
     const { dimension } = this.#rule;
-    const { streaming } = this.#context;
-    const isReadFirst = !streaming || this.#versions.rules.isReadFirst;
+    const isReadFirst = this.#isReadFirst;
     if (input !== EVENTS) {
       if (isReadFirst || this.waitingRows > 0 || this.#versions.rules.currentOnly) return Demand.needed;
       return dimension.watermark > this.#streamTime.greatest && !this.#events.ended ? Demand.ahead : Demand.wanted;
@@ -198,6 +210,29 @@ export class TemporalJoin implements Operator {
     this.#waiting.snapshot();
     this.#corrections?.snapshot();
     this.#dependence?.reach.snapshot();
+  }
+
+  get #isReadFirst(): boolean {
+    return !this.#context.streaming || this.#versions.rules.isReadFirst;
+  }
+
+  async #replayEarly(): Promise<void> {
+    const early = this.#early;
+    this.#early = undefined;
+    await early?.replay({
+      push: (batch) => this.push(EVENTS, batch),
+      advance: (progress) => this.advance(EVENTS, progress),
+    });
+  }
+
+  #lookupInPartitions(): PartitionedLookup | undefined {
+    const { partitioned: versions, storedKinds } = this.#versions;
+    if (versions === undefined) return undefined;
+    const emit = (events: Batch, result: readonly Column[], matched: Int32Array): Promise<void> => {
+      this.#room.clear();
+      return this.#emit(events, result, matched, this.#matcher.keysOf(events, this.#timesOf(events), this.#room));
+    };
+    return new PartitionedLookup(this.#output, this.#context, { spec: this.#spec, versions, storedKinds, emit });
   }
 
   get #holdsOpenRows(): boolean {
@@ -277,6 +312,15 @@ export class TemporalJoin implements Operator {
   }
 
   async #join({ batch, times }: Pick<EventGroup, 'batch' | 'times'>, horizon: number): Promise<void> {
+    const partitioned = this.#partitioned;
+    if (partitioned !== undefined) {
+      this.#room.clear();
+      const keyed = this.#failing.attempt(batch, (events) => {
+        const own = events === batch ? times : this.#timesOf(events);
+        return { events, times: own, keys: this.#matcher.keysOf(events, own, this.#room) };
+      });
+      return keyed.events.length > 0 ? partitioned.add(keyed.events, keyed.keys, keyed.times) : undefined;
+    }
     const room = this.keepsNoBatch && this.#output.keepsNoBatch ? this.#room : undefined;
     room?.clear();
     let matches: Matches;
@@ -295,8 +339,11 @@ export class TemporalJoin implements Operator {
     if (this.#corrections !== undefined && (!this.#rule.dimension.ended || this.#context.storage.resumable)) {
       result = await this.#corrections.admit(batch, times, matches, result);
     }
-    const { matched, packedKeys } = matches;
-    countOutcomes(this.counts, matched, packedKeys, batch.kinds);
+    await this.#emit(batch, result, matches.matched, matches.packedKeys);
+  }
+
+  async #emit(batch: Batch, result: readonly Column[], matched: Int32Array, keys: PackedKeys): Promise<void> {
+    countOutcomes(this.counts, matched, keys, batch.kinds);
     const joined = withColumns(batch, pickColumns([...batch.columns, ...result], this.#outputPositions));
     await this.#output.push(this.#spec.rules.type === 'left' ? joined : keepRows(joined, rowsWithEntries(matched)));
   }
@@ -346,7 +393,7 @@ export class TemporalJoin implements Operator {
       watermark = Math.min(watermark, this.#spec.eventTime === undefined ? group.watermark : group.least);
       caughtUpAt = Math.min(caughtUpAt, group.caughtUpAt);
     }
-    const isEmpty = this.waitingRows === 0;
+    const isEmpty = this.#waiting.rowCount === 0;
     if (this.#corrections !== undefined) watermark = Math.min(watermark, await this.#finalize(this.#corrections));
     else if (isEmpty) this.#rule.forget();
     const { idle, ended } = this.#events;
@@ -357,7 +404,7 @@ export class TemporalJoin implements Operator {
       idle: idle && isEmpty,
       ended: ended && isEmpty && !this.#mayStillCorrect(),
     };
-    await this.#output.advance(this.#sent);
+    await (this.#partitioned ?? this.#output).advance(this.#sent);
   }
 }
 

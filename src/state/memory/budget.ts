@@ -33,6 +33,7 @@ export class MemoryBudget {
   readonly limits: MemoryLimits;
   readonly #reservations = new Set<Reservation>();
   readonly #files = new Set<SpillFile>();
+  readonly #parts: MemoryBudget[] = [];
   readonly #heapBytesMax = Math.min(HEAP_BYTES_MAX, HEAP_PART * getHeapStatistics().heap_size_limit);
   #spilledBytes = 0;
 
@@ -42,7 +43,14 @@ export class MemoryBudget {
 
   /** All that has been written to its spill files. */
   get spilledBytes(): number {
-    return this.#spilledBytes;
+    return this.#parts.reduce((sum, part) => sum + part.spilledBytes, this.#spilledBytes);
+  }
+
+  /** A budget of bytes that the caller has reserved here. Its files outlast `close`, so the caller closes it. */
+  lastingPart(bytes: number): MemoryBudget {
+    const part = new MemoryBudget({ ...this.limits, bytes });
+    this.#parts.push(part);
+    return part;
   }
 
   /** What its holders have now. */

@@ -9,11 +9,17 @@ export class DeferredEntries {
   /** Whether each key's entries have come together, as in a snapshot or a table that is sorted by key. */
   areGrouped = true;
   #lastKey = 0;
+  #countMax = 0;
   readonly #hasEnds: boolean;
 
   constructor(hasEnds: boolean) {
     this.#hasEnds = hasEnds;
     this.entries = new Entries(allocate(0), hasEnds);
+  }
+
+  /** What has been written to, and so takes memory. */
+  get heldBytes(): number {
+    return Math.max(this.count, this.#countMax) * (Entries.bytesEach(this.#hasEnds) + 4);
   }
 
   /** Returns the entry that the caller is to fill. */
@@ -26,6 +32,7 @@ export class DeferredEntries {
 
   /** Starts again in the same memory: V8 is in no hurry to free a shared buffer. */
   clear(): void {
+    this.#countMax = Math.max(this.#countMax, this.count);
     this.count = this.#lastKey = 0;
     this.areGrouped = true;
   }
@@ -36,6 +43,7 @@ export class DeferredEntries {
     this.entries = new Entries(allocate(0), this.#hasEnds);
     this.keys = new Int32Array(allocate(0));
     this.clear();
+    this.#countMax = 0;
     return entries;
   }
 

@@ -6,7 +6,7 @@ import type { PackedKeys } from '../rows/column-keys.js';
 import type { PackedRows } from '../rows/row-codec.js';
 import { DENSE_KEY_BYTES, DenseKeys, type SharedDenseKeys } from './dense-keys.js';
 import { HashedKeys, INLINE_BYTES_MAX } from './hashed-keys.js';
-import { allocate, enlarge, sharedCopy } from './off-heap.js';
+import { allocate, enlarge, FULL_BYTES, sharedCopy } from './off-heap.js';
 import { TILE_ROWS } from './prefetch.js';
 
 export const NO_KEY = -1;
@@ -22,6 +22,16 @@ export interface SharedKeys {
   readonly bytes: ArrayBufferLike;
   readonly size: number;
 }
+
+/** A key that lies in `view` from `from` to `to`. */
+export interface KeyBytes {
+  view: DataView;
+  from: number;
+  to: number;
+}
+
+/** The hash table could not double again. */
+const KEYS_MAX = 75_000_000;
 
 /** Gives each distinct key an id, counting from 0, off the JavaScript heap. */
 export class KeyTable {
@@ -54,6 +64,19 @@ export class KeyTable {
   /** The keys by their ids, until the next is added. Both arrays have room to spare. */
   get keys(): PackedRows {
     return { bytes: this.#bytes, offsets: this.#offsets };
+  }
+
+  /** Whether it is near the most that its arrays can address. */
+  get isFull(): boolean {
+    return this.#size > KEYS_MAX || this.#offsets[this.#size] > FULL_BYTES;
+  }
+
+  /** As `keyOf`, but it can fill the same object again and again. */
+  bytesOf(id: number, key: KeyBytes = { view: this.#view, from: 0, to: 0 }): KeyBytes {
+    key.view = this.#view;
+    key.from = this.#offsets[id];
+    key.to = this.#offsets[id + 1];
+    return key;
   }
 
   keyOf(id: number): Buffer {

@@ -4,6 +4,9 @@ import { AsofError } from '../../types/errors.js';
 /** What a 32-bit offset can address. */
 const BUFFER_BYTES_MAX = 2 ** 32 - 8;
 
+/** An array with this much in it takes no more, under any budget: it must still double, and offsets be signed words. */
+export const FULL_BYTES = 1.75 * 2 ** 30;
+
 /** Below this, a copy costs less than the calls to the system that growing in place takes. */
 const GROWS_IN_PLACE_BYTES_MIN = 1 << 22;
 
@@ -15,7 +18,7 @@ export function allocate(bytesNeeded: number, bytesWanted = bytesNeeded, shared 
   if (bytesNeeded > BUFFER_BYTES_MAX) {
     throw new AsofError(
       'state',
-      'a table has outgrown the 4 GB that its keys or versions may take in memory; select fewer of its columns, or keep it on disk with --state',
+      'rows that must be in memory together, such as those of one key, have outgrown 4 GB; select fewer of their columns',
     );
   }
   const bytes = Math.ceil(Math.min(bytesWanted, BUFFER_BYTES_MAX) / 8) * 8;

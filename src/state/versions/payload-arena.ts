@@ -57,6 +57,11 @@ export class PayloadArena {
     return new PayloadArena(allocate(0, liveBytes * growth), 0, this.#sharesRecords);
   }
 
+  /** An empty arena in the same memory. It shares no records, as it is short-lived. */
+  emptied(): PayloadArena {
+    return new PayloadArena(this.bytes.buffer, 0, false);
+  }
+
   /** Returns the record's offset. */
   add(source: Buffer, start: number, end: number, rank: number): number {
     if (source !== this.#source) this.#sourceView = viewOf((this.#source = source));

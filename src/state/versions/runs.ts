@@ -116,10 +116,14 @@ export class Runs {
   pushAll(deferred: DeferredEntries, keyCount: number): void {
     const { keys, entries, count, areGrouped } = deferred;
     const held = this.#limitRoom(1, 0);
-    const words = new Int32Array(allocateMapped(keyCount * RUN_WORDS * 4, true));
-    words.set(this.#words.subarray(0, words.length));
-    this.#words = words;
-    if (held === 0 && areGrouped) {
+    if (keyCount * RUN_WORDS > this.#words.length) {
+      const old = this.#words;
+      (this.#words = new Int32Array(allocateMapped(keyCount * RUN_WORDS * 4, true))).set(old);
+    }
+    const words = this.#words;
+    // An index that has been cleared mostly has the room.
+    const hasRoom = held === 0 && count <= this.entries.capacity;
+    if (held === 0 && areGrouped && !hasRoom) {
       describeGroups(keys, count, words);
       this.entries = deferred.release();
       this.#used = count;
@@ -127,7 +131,7 @@ export class Runs {
     }
     countKeys(keys, count, words);
     const bytes = (held + count) * Entries.bytesEach(this.#hasEnds);
-    this.#moveTo(allocate(bytes, bytes, true));
+    this.#moveTo(hasRoom ? this.entries.buffer : allocate(bytes, bytes, true));
     findPlaces(keys, count, words);
     this.entries.scatter(entries, keys, count);
   }

@@ -1,9 +1,9 @@
 import { DeferredEntries } from './deferred-entries.js';
-import type { Entries } from './entries.js';
+import { Entries } from './entries.js';
 import { KeyTable, type SharedKeys } from './key-table.js';
 import { type Loss, Losses } from './losses.js';
 import { mergeTail, type VersionShape } from './merge-tail.js';
-import { allocate } from './off-heap.js';
+import { allocate, FULL_BYTES } from './off-heap.js';
 import { PayloadArena } from './payload-arena.js';
 import { TILE_ROWS } from './prefetch.js';
 import { RecentMatches } from './recent-matches.js';
@@ -89,6 +89,20 @@ export class VersionIndex {
   /** Without the room at the end of the arrays, which takes no memory until it is written. */
   get usedBytes(): number {
     return this.keys.byteCount + this.#losses.byteCount + this.runs.usedBytes + this.payloads.usedBytes;
+  }
+
+  /** The most that it may take before long: for a moment, sorting or growing holds an old array and a new one. */
+  get peakBytes(): number {
+    return this.usedBytes + this.#deferred.heldBytes + Math.max(this.#entryBytes, 2 * this.keys.byteCount);
+  }
+
+  /** Whether it is near the most that its arrays can address. */
+  get isFull(): boolean {
+    return this.keys.isFull || Math.max(this.#entryBytes, this.payloads.usedBytes) > FULL_BYTES;
+  }
+
+  get #entryBytes(): number {
+    return this.versionCount * Entries.bytesEach(this.shape.hasEnds);
   }
 
   firstOf(key: number): number {
@@ -230,6 +244,18 @@ export class VersionIndex {
     this.keys.retain(ids, keepsRoom);
     this.#repackPayloads(keepsRoom ? 1.5 : 0.5);
     if (!keepsRoom) this.shrink();
+  }
+
+  /** Empties it and keeps its arrays, so no slice of a payload may be in use. V8 is slow to free large ones. */
+  clear(): void {
+    this.keys.retain([], true);
+    this.runs.retain([], true);
+    this.payloads = this.payloads.emptied();
+    this.recent.clear();
+    this.#deferred.clear();
+    this.#losses = new Losses();
+    this.#unsortedKeys = [];
+    this.versionCount = this.#unsortedCount = 0;
   }
 
   /** Gives back spare room, for an index that will not grow. */

@@ -70,6 +70,12 @@ export class VersionTable {
     if (excess > 0) this.#dropBefore(key, this.index.firstOf(key) + excess, Infinity);
   }
 
+  /** As `cap`, for each id that is not negative. */
+  capAll(keys: Int32Array, versionsMax: number): void {
+    this.settle();
+    for (const key of keys) if (key >= 0) this.cap(key, versionsMax);
+  }
+
   /** Prunes the next `keyCount` keys in turn, so that those which nobody asks for are pruned too. */
   sweep(horizon: number, keyCount: number): MaybePromise<void> {
     this.settle();
