@@ -11,6 +11,8 @@ export interface NodeKinds {}
  */
 export type PlanNode = NodeKinds[keyof NodeKinds];
 
+export type UnaryNode = Extract<PlanNode, { readonly input: unknown }>;
+
 export interface PlanColumn {
   readonly id: number;
   readonly name: string;

@@ -1,21 +1,17 @@
 import { columnExpr, type Expr } from '../expr/expression.js';
-import { unmarked } from '../expr/key-marks.js';
 import { formatExpression } from '../expr/print.js';
-import type { PlanColumn, PlanNode } from '../operators/node.js';
-import { computedOf, isPassed, passed, project } from '../operators/project/node.js';
-import type { DimensionNode, TemporalJoinNode } from '../operators/temporal-join/node.js';
+import type { NamedColumn } from '../operators/layout.js';
+import type { PlanNode } from '../operators/node.js';
+import type { Description, Words } from '../operators/passes/explain.js';
+import { passed, project } from '../operators/project/node.js';
+import type { DimensionNode } from '../operators/temporal-join/node.js';
 import { type DataType, formatType } from '../types/data-type.js';
-import { roughMsOf } from '../types/duration.js';
-import { describeAggregate, describeChanges, describeWindow } from './explain/aggregates.js';
-import { describeOver, describeRegularJoin, describeSort, describeTopN } from './explain/joins-and-order.js';
-import { type Description, keepsOf } from './explain/words.js';
 import { explainApplication } from './kafka/explain.js';
-import { counted } from './names.js';
+import { definitionOf } from './operators.js';
 import type { Plan } from './plan.js';
-import { allNodes, type ByKind, dispatch, inputsOf } from './tree.js';
+import { allNodes, inputsOf } from './tree.js';
 
-interface Outline extends Partial<Description> {
-  readonly title: string;
+interface Outline extends Description {
   readonly children?: readonly Outline[];
 }
 
@@ -57,7 +53,7 @@ export function stepSignature(node: PlanNode): string {
 }
 
 function lineOf(node: PlanNode, printer: Printer): string {
-  const { title, details = [] } = dispatch(DESCRIBE, node, printer);
+  const { title, details = [] } = definitionOf(node).explain(node, printer);
   return [title, ...details].filter(Boolean).join('; ');
 }
 
@@ -71,7 +67,14 @@ function draw({ title, details = [], children = [] }: Outline): string[] {
   return lines;
 }
 
-class Printer {
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+  ['s', 1000],
+] as const;
+
+class Printer implements Words {
   /** Of each column that it has named so far. */
   readonly typesShown: DataType[] = [];
   /** A column goes by the name that it has where it is made, whatever aliases it has had since. */
@@ -89,9 +92,9 @@ class Printer {
   }
 
   outline(node: PlanNode): Outline {
-    const inputs = inputsOf(node).map((input) => this.outline(input));
-    const own = dispatch(DESCRIBE, node, this);
-    return { ...own, children: [...inputs, ...(own.children ?? [])] };
+    const children = inputsOf(node).map((input) => this.outline(input));
+    if (node.kind === 'temporal-join') children.push(this.#dimension(node.dimension));
+    return { ...definitionOf(node).explain(node, this), children };
   }
 
   expr(expr: Expr): string {
@@ -105,127 +108,19 @@ class Printer {
     return exprs.map((expr) => this.expr(expr)).join(', ') || 'none';
   }
 
-  columns(columns: readonly PlanColumn[]): string {
+  columns(columns: readonly NamedColumn[]): string {
     return this.exprs(columns.map(columnExpr));
   }
 
   duration(ms: number): string {
-    return formatDuration(ms);
+    const [unit, size] = UNITS.find(([, each]) => ms >= each && ms % each === 0) ?? ['ms', 1];
+    return `${ms / size} ${unit}`;
   }
 
-  dimension(dimension: DimensionNode): Outline {
-    const { table, store, keys, time, end, rules } = dimension;
-    const title = `Versions of ${table}${store === table ? '' : `, in the store ${store}`}`;
-    if (this.#shown.has(dimension)) return { title: `${title} (shared, as above)` };
+  #dimension(dimension: DimensionNode): Outline {
+    const own = definitionOf(dimension).explain(dimension, this);
+    if (this.#shown.has(dimension)) return { title: `${own.title} (shared, as above)` };
     this.#shown.add(dimension);
-    const details = [
-      `key: ${this.exprs(keys)}`,
-      time && (end ? `valid: from ${this.expr(time)} until ${this.expr(end)}` : `time: ${this.expr(time)}`),
-      `stores: ${this.columns(dimension.stored)}`,
-      `history: ${historyOf(dimension)}`,
-      !rules.currentOnly && `in stream mode, events wait for: ${waitOf(dimension)}`,
-    ];
-    return { title, details, children: [this.outline(dimension.input)] };
+    return { ...own, children: [this.outline(dimension.input)] };
   }
 }
-
-const UNITS = [
-  ['d', 86_400_000],
-  ['h', 3_600_000],
-  ['min', 60_000],
-  ['s', 1000],
-] as const;
-
-function formatDuration(ms: number): string {
-  const [unit, size] = UNITS.find(([, each]) => ms >= each && ms % each === 0) ?? ['ms', 1];
-  return `${ms / size} ${unit}`;
-}
-
-function historyOf({ rules: { currentOnly, retentionMs, versionsMax, keepsTies } }: DimensionNode): string {
-  if (currentOnly) return 'none, only the current version';
-  const parts = [retentionMs === Infinity ? 'forever' : formatDuration(retentionMs)];
-  if (versionsMax < Infinity) parts.push(`at most ${versionsMax} versions of a key`);
-  if (keepsTies) parts.push('with all rows of equal time');
-  return parts.join(', ');
-}
-
-function waitOf({ rules: { watermark, waitsForWatermark, isReadFirst, delayMs } }: DimensionNode): string {
-  if (isReadFirst) return 'its end';
-  const endOfLog = `${delayMs > 0 ? `${formatDuration(delayMs)} and then ` : ''}the end of its log`;
-  if (watermark === 'none') return endOfLog;
-  const mark = watermark === 'declared' ? 'its watermark' : 'a later version';
-  return waitsForWatermark ? mark : `${mark}, or ${endOfLog}`;
-}
-
-const NEAREST = { '>=': 'as of', '>': 'last before', '<=': 'first at or after', '<': 'first after' } as const;
-
-function describeJoin(node: TemporalJoinNode, printer: Printer): Outline {
-  const { rules, dimension, alias, time, condition } = node;
-  const kind = rules.fallsBack ? 'ASOF join' : time ? 'Temporal join' : 'Lookup join';
-  const within = rules.within !== Infinity ? `, within ${formatDuration(roughMsOf(rules.within))}` : '';
-  return {
-    title: `${kind} (${rules.type}) with ${dimension.table}${alias === dimension.table ? '' : ` as ${alias}`}`,
-    details: [
-      `key: ${printer.exprs(node.keys)}`,
-      time && `${NEAREST[rules.comparison]}: ${printer.expr(time)}${within}${rules.orEarliest ? ', or earliest' : ''}`,
-      condition && `${rules.fallsBack ? 'nearest that passes' : 'the version must pass'}: ${printer.expr(condition)}`,
-      rules.correctionMs !== undefined &&
-        `in stream mode, late versions correct events for: ${formatDuration(rules.correctionMs)}`,
-    ],
-    children: [printer.dimension(dimension)],
-  };
-}
-
-const DESCRIBE: ByKind<Printer, Outline> = {
-  scan: ({ table, connector, output, watermark }, printer) => ({
-    title: `Scan ${table}: ${connector.description}`,
-    details: [
-      `reads: ${printer.columns(output)}`,
-      watermark && `watermark: ${printer.expr(watermark.time)}, delay ${formatDuration(watermark.delayMs)}`,
-    ],
-  }),
-  values: ({ rows }) => ({ title: `Values: ${counted(rows.length, 'row')}` }),
-  project(node, printer) {
-    const items = computedOf(node).map((computed) => {
-      const { column, expr } = computed;
-      const text = printer.expr(expr);
-      const name = formatExpression(columnExpr(column));
-      return text === name || (isPassed(computed) && text.endsWith(`.${name}`)) ? text : `${text} AS ${name}`;
-    });
-    return { title: `Project: ${items.join(', ')}` };
-  },
-  filter: ({ condition }, printer) => ({ title: `Filter: ${printer.expr(condition)}` }),
-  unnest: ({ collection, elements, ordinality, keepsEmpty }, printer) => ({
-    title: `Unnest${keepsEmpty ? ' (left)' : ''}: ${printer.expr(collection)} AS ${printer.columns(elements)}`,
-    details: [ordinality && `ordinality: ${printer.columns([ordinality])}`],
-  }),
-  union: ({ output }, printer) => ({ title: `Union all: ${printer.columns(output)}` }),
-  limit: ({ count, offset }) => ({
-    title: `Limit: ${count === Infinity ? 'all' : count}${offset > 0 ? `, after ${offset}` : ''}`,
-  }),
-  exchange({ name, distribution }, printer) {
-    const to = distribution.kind === 'single' ? 'to one task' : 'to any task';
-    return {
-      title: `Exchange ${name}: ${distribution.kind === 'hash' ? `by ${printer.exprs(distribution.keys.map(unmarked))}` : to}`,
-    };
-  },
-  'temporal-join': describeJoin,
-  window: describeWindow,
-  aggregate: describeAggregate,
-  changes: describeChanges,
-  capture: ({ table, form, keys, output }, printer) => ({
-    title: `Captured changes of ${table}, as ${form}`,
-    details: [`key: ${printer.columns(keys)}`, keys.length > 0 && keepsOf(output, printer)],
-  }),
-  join: describeRegularJoin,
-  sort: describeSort,
-  over: describeOver,
-  'top-n': describeTopN,
-  process: ({ program, ports, keys, order, output }, printer) => ({
-    title: `Process ${program.name}: ${printer.columns(output)}`,
-    details: [
-      `takes, in order of ${order}: ${ports.map(({ name }) => name).join(', ')}`,
-      keys[0].length > 0 && `key: ${keys.map((key) => printer.exprs(key)).join(' = ')}`,
-    ],
-  }),
-};

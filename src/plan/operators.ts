@@ -2,7 +2,7 @@ import type { Expr } from '../expr/expression.js';
 import { AGGREGATE } from '../operators/aggregate/definition.js';
 import { CAPTURE } from '../operators/capture/definition.js';
 import { CHANGES } from '../operators/changes/definition.js';
-import type { Needs, OperatorDefinition, SourceDefinition } from '../operators/definition.js';
+import type { Needs, OperatorDefinition, StateDefinition } from '../operators/definition.js';
 import { EXCHANGE } from '../operators/exchange/definition.js';
 import { FILTER } from '../operators/filter/definition.js';
 import { JOIN } from '../operators/join/definition.js';
@@ -22,19 +22,18 @@ import { VALUES } from '../operators/values/definition.js';
 import { WINDOW } from '../operators/window/definition.js';
 import { SCAN } from './scan.js';
 
-type SourceKind = 'scan' | 'values';
-
-type Definitions = {
-  readonly [K in keyof NodeKinds]: K extends SourceKind
-    ? SourceDefinition<NodeKinds[K]>
-    : OperatorDefinition<NodeKinds[K]>;
+type Definitions = { readonly [K in Exclude<keyof NodeKinds, 'scan' | 'values'>]: OperatorDefinition<NodeKinds[K]> } & {
+  readonly scan: typeof SCAN;
+  readonly values: typeof VALUES;
+  readonly dimension: typeof DIMENSION;
 };
 
-/** Every kind of node. This does not compile while one is missing. */
+/** Every kind of step. This does not compile while one is missing. */
 const OPERATORS: Definitions = {
   aggregate: AGGREGATE,
   capture: CAPTURE,
   changes: CHANGES,
+  dimension: DIMENSION,
   exchange: EXCHANGE,
   filter: FILTER,
   join: JOIN,
@@ -57,11 +56,21 @@ type Step = PlanNode | DimensionNode;
 /** What the definitions of all of `N` have. */
 type DefinitionOf<N extends Step> = Pick<
   OperatorDefinition<N>,
-  keyof (Definitions & { dimension: typeof DIMENSION })[N['kind']] & keyof OperatorDefinition<N>
+  keyof Definitions[N['kind']] & keyof OperatorDefinition<N>
 >;
 
 export function definitionOf<N extends Step>(node: N): DefinitionOf<N> {
-  return (node.kind === 'dimension' ? DIMENSION : OPERATORS[node.kind]) as unknown as DefinitionOf<N>;
+  return OPERATORS[node.kind] as unknown as DefinitionOf<N>;
+}
+
+/** Null for a step that stores nothing of its own. A scan's positions are the task's. */
+export function stateOf(node: Step): StateDefinition<Step> | null {
+  return definitionOf(node).state;
+}
+
+/** For the kind of a stored step, which may be none of these. */
+export function stateOfKind(kind: string): Pick<StateDefinition<never>, 'noun' | 'combinesRows'> | null {
+  return Object.hasOwn(OPERATORS, kind) ? OPERATORS[kind as keyof Definitions].state : null;
 }
 
 export function needsOf(node: PlanNode): Needs {

@@ -1,5 +1,6 @@
 import type { PlanNode } from '../operators/node.js';
 import type { ScanNode } from './nodes.js';
+import { definitionOf } from './operators.js';
 
 /** The nodes whose rows flow into this one. A join's dimension is not among them: it is looked up, and may be shared. */
 export function inputsOf(node: PlanNode): readonly PlanNode[] {
@@ -39,11 +40,9 @@ export function tableOf(node: PlanNode): string {
   return [...new Set(sourcesOf(node).map(({ table }) => table))].join(', ') || 'VALUES';
 }
 
-const ROW_BY_ROW = new Set<PlanNode['kind']>(['project', 'filter', 'unnest', 'union', 'temporal-join', 'exchange']);
-
 /** Whether each of the node's rows comes of one row of its input, and keeps that row's kind. */
 export function goesRowByRow(node: PlanNode): boolean {
-  return ROW_BY_ROW.has(node.kind);
+  return definitionOf(node).goesRowByRow;
 }
 
 export function isBounded(node: PlanNode): boolean {
@@ -52,12 +51,8 @@ export function isBounded(node: PlanNode): boolean {
 
 /** Whether the node gives row kinds other than inserts. */
 export function isUpdating(node: PlanNode): boolean {
-  if (node.kind === 'aggregate') return node.window === undefined || node.window.amendMs > 0;
-  if (node.kind === 'changes') return node.form === 'normalize' || node.form === 'upsert';
-  if (node.kind === 'top-n' || (node.kind === 'join' && node.padsEarly)) return true;
-  if (node.kind === 'process') return false;
-  if (node.kind === 'temporal-join' && node.rules.correctionMs !== undefined) return true;
-  return node.kind === 'scan' ? node.connector.updating : inputsOf(node).some(isUpdating);
+  const mode = definitionOf(node).updateMode(node);
+  return mode === 'as-input' ? inputsOf(node).some(isUpdating) : mode !== 'inserts';
 }
 
 /** How far behind its watermark the node's rows may be corrected; undefined if no join before it corrects. */
@@ -69,12 +64,3 @@ export function correctionMsOf(node: PlanNode): number | undefined {
 }
 
 export type NodeOf<K extends PlanNode['kind']> = Extract<PlanNode, { kind: K }>;
-
-/** One function for each kind of node, so that a new kind does not compile until every pass knows it. */
-export type ByKind<Context, Result> = {
-  readonly [K in Exclude<PlanNode['kind'], 'exchange'>]: (node: NodeOf<K>, context: Context) => Result;
-} & { readonly exchange?: (node: NodeOf<'exchange'>, context: Context) => Result };
-
-export function dispatch<Context, Result>(table: ByKind<Context, Result>, node: PlanNode, context: Context): Result {
-  return (table[node.kind] as (node: PlanNode, context: Context) => Result)?.(node, context);
-}

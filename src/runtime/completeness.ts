@@ -1,15 +1,15 @@
 import type { Connector } from '../connectors/connector.js';
 import type { Progress } from '../operators/progress.js';
-import type { DimensionNode } from '../plan/nodes.js';
+import type { DimensionNode } from '../operators/temporal-join/node.js';
 import type { Plan } from '../plan/plan.js';
 import { isBounded, sourcesOf } from '../plan/tree.js';
 import { UNFINISHED_MAP, WHOLE_SUFFIX } from '../state/backends/flags.js';
 import type { OrderedMap } from '../state/ordered-map.js';
 import type { Storage, StorageReader } from '../state/storage.js';
 import type { Dataflow } from './dataflow.js';
-import { ownerPrefixOf } from './state-names.js';
 import { notReady } from './queries/errors.js';
 import type { StoreShape } from './queries/source.js';
+import { ownerPrefixOf } from './state-names.js';
 
 const MARK = '';
 

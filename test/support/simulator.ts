@@ -3,6 +3,7 @@
  * batches, the clock, the checkpoints, and crashes at any point of a step or a checkpoint.
  */
 import { Catalog } from '../../src/plan/catalog.js';
+import type { Plan } from '../../src/plan/plan.js';
 import { interleaved } from '../../src/plan/rewrite/read-first.js';
 import type { Mode } from '../../src/plan/settings.js';
 import type { Reject } from '../../src/runtime/job.js';
@@ -34,6 +35,8 @@ export interface Simulation {
   readonly updating?: boolean;
   /** Adds to the catalog before the script runs. */
   readonly prepare?: (catalog: Catalog) => void;
+  /** Changes the plan before each start. */
+  readonly rewrite?: (plan: Plan) => Plan;
   /** Sees the state that the run leaves. */
   readonly inspect?: (storage: Storage) => Promise<void>;
 }
@@ -66,7 +69,8 @@ export async function simulate(simulation: Simulation) {
   }
 
   for (;;) {
-    const plan = planOf(simulation, world);
+    const planned = planOf(simulation, world);
+    const plan = simulation.rewrite?.(planned) ?? planned;
     const storage =
       crashes === undefined
         ? memoryStorage()

@@ -1,6 +1,7 @@
+import type { PlanNode } from '../../operators/node.js';
 import type { ConnectorRef } from '../../plan/connectors.js';
 import { applicationOf, requireName, scansUnder } from '../../plan/kafka/application.js';
-import type { PlanNode, ScanNode } from '../../plan/nodes.js';
+import type { ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import { sourcesOf } from '../../plan/tree.js';

@@ -1,13 +1,13 @@
 import { withoutPadding } from '../../expr/key-marks.js';
+import { textOf } from '../../operators/passes/erase.js';
 import { keyValuesOf } from '../../operators/temporal-join/keys.js';
+import type { Claim } from '../../runtime/claim/claim.js';
+import { readManifest } from '../../runtime/manifest/manifest.js';
 import type { Storage } from '../../state/storage.js';
 import { scriptError } from '../../types/errors.js';
 import { timeZoneNamed, UTC } from '../../types/time-zone.js';
-import type { Claim } from '../../runtime/claim/claim.js';
-import { readManifest } from '../../runtime/manifest/manifest.js';
 import { tableKeys } from '../queries/keys.js';
 import { eraseFromSteps } from './erase-steps.js';
-import { textOf } from './holdings.js';
 import { namesOf, storesMadeFrom } from './named-stores.js';
 import type { Subject } from './sift.js';
 import { Tally } from './tally.js';

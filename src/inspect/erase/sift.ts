@@ -1,7 +1,7 @@
 import type { NamedColumn } from '../../operators/layout.js';
+import { type Cells, type Holding, textOf } from '../../operators/passes/erase.js';
 import type { Storage } from '../../state/storage.js';
 import type { DataType } from '../../types/data-type.js';
-import { type Cells, type Holding, textOf } from './holdings.js';
 import { isIn, type Trace } from './traces.js';
 import { keysOf, type KeyedStore, matcherOf, rowOfVersion } from './versions.js';
 

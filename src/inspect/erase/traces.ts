@@ -1,18 +1,15 @@
 // Follows a table's key, and the data that goes with it, through the columns of a plan.
-import { columnIdsOf, type Expr, sameExpression } from '../../expr/expression.js';
-import { unmarked } from '../../expr/key-marks.js';
-import type { AggregateCall } from '../../operators/aggregate/accumulator.js';
-import { exprsOf } from '../../operators/aggregate/aggregates.js';
-import type { NamedColumn } from '../../operators/layout.js';
+import { type Expr, sameExpression } from '../../expr/expression.js';
+import { layoutOf, type NamedColumn } from '../../operators/layout.js';
 import type { PlanNode } from '../../operators/node.js';
-import { readsOf } from '../../operators/order/over-rules.js';
+import { copiedId, type Derivation, idsReadBy } from '../../operators/passes/derivation.js';
 import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
-import type { UnionNode } from '../../operators/union/node.js';
 import { Exchange } from '../../plan/kafka/exchange.js';
 import type { ScanNode } from '../../plan/nodes.js';
-import { type ByKind, dispatch, sourcesOf } from '../../plan/tree.js';
-import { isNumeric } from '../../types/data-type.js';
+import { definitionOf } from '../../plan/operators.js';
+import { sourcesOf } from '../../plan/tree.js';
 import { upstreamOf } from '../../runtime/create-operator.js';
+import { unreachable } from '../../types/errors.js';
 import type { Part } from './versions.js';
 
 /** The columns, by id, that tell of one key in a row. A row that joins a buyer and a seller has two traces. */
@@ -29,25 +26,6 @@ export interface Trace {
 }
 
 type Step = PlanNode | DimensionNode;
-
-/** The column that an expression gives unchanged, but for the widening that a join may add. */
-export function copiedId(marked: Expr): number | undefined {
-  const expr = unmarked(marked);
-  if (expr.kind === 'column') return expr.id;
-  if (expr.kind !== 'call' || expr.name !== 'CAST') return undefined;
-  const [{ type }] = expr.args;
-  const keepsValue = type.kind === expr.type.kind || (isNumeric(type) && isNumeric(expr.type));
-  return keepsValue ? copiedId(expr.args[0]) : undefined;
-}
-
-export function idsOf(exprs: readonly Expr[]): number[] {
-  return exprs.flatMap((expr) => [...columnIdsOf(expr)]);
-}
-
-/** What an aggregate's state is made of. A plain count keeps nothing of what it counts. */
-export function keptBy(call: AggregateCall): Expr[] {
-  return call.function.name === 'COUNT' && !call.distinct ? [] : exprsOf({ ...call, filter: undefined });
-}
 
 export function isIn({ keys, copies, derived }: Trace, id: number): boolean {
   return derived.has(id) || copies.has(id) || keys.some((ids) => ids.has(id));
@@ -107,7 +85,7 @@ export class Traces {
     const exprs = this.#eventKeysOf(join);
     for (const [table, keys] of origins.keysByTable(exprs.map(copiedId), this.#partCount))
       this.#ofTables.push([table, this.#newTrace({ keys })]);
-    for (const { table, field } of idsOf(exprs.filter((expr) => copiedId(expr) === undefined)).flatMap((id) =>
+    for (const { table, field } of idsReadBy(exprs.filter((expr) => copiedId(expr) === undefined)).flatMap((id) =>
       origins.of(id),
     ))
       this.#ofTables.push([table, this.#newTrace({ derived: new Set([field]), isKeySource: true })]);
@@ -123,45 +101,28 @@ export class Traces {
     this.#visited.add(step);
     const isRelayed = step.kind === 'scan' && step.connector instanceof Exchange;
     for (const input of isRelayed ? [step.connector.sink.input] : upstreamOf(step)) this.#visit(input);
-    if (step.kind !== 'dimension' && !isRelayed) dispatch(this.#follow, step, undefined);
+    if (step.kind === 'dimension' || isRelayed) return;
+    if (step.kind === 'scan') this.#read(step);
+    if (step.kind === 'temporal-join') this.#join(step);
+    for (const derivation of definitionOf(step).derivations(step)) this.#follow(derivation);
   }
 
-  readonly #follow: ByKind<undefined, void> = {
-    scan: (node) => this.#read(node),
-    project: ({ exprs, output }) => exprs.forEach((expr, at) => this.#assign(output[at].id, expr)),
-    unnest: ({ collection, elements }) => elements.forEach(({ id }) => this.#derive(id, [collection])),
-    union: (node) => this.#unite(node),
-    aggregate: ({ keys, calls }) => {
-      for (const { column, expr } of keys) this.#assign(column.id, expr);
-      for (const { column, call } of calls) if (call.function.name !== 'COUNT') this.#derive(column.id, keptBy(call));
-    },
-    over: (node) => {
-      const partition = node.partitionBy.map(copiedId);
-      for (const trace of this.all.slice()) {
-        if (!idsOf(readsOf(node)).some((id) => isIn(trace, id))) continue;
-        // Unless each key has its own partition, a row gets values of other keys.
-        const isOwn = trace.keys.every((ids) => partition.some((id) => id !== undefined && ids.has(id)));
-        const target = isOwn ? trace : this.all[this.all.push(this.#newTrace()) - 1];
-        for (const { column } of node.calls) target.derived.add(column.id);
-      }
-    },
-    process: ({ ports, output }) => {
-      if (!ports.some(({ columns }) => columns.some(({ id }) => this.all.some((trace) => isIn(trace, id))))) return;
-      this.all.push(this.#newTrace({ derived: new Set(output.map(({ id }) => id)) }));
-    },
-    'temporal-join': (node) => this.#join(node),
-    // Their columns are those of their inputs, or say nothing of them.
-    values() {},
-    filter() {},
-    limit() {},
-    exchange() {},
-    join() {},
-    sort() {},
-    'top-n'() {},
-    window() {},
-    changes() {},
-    capture() {},
-  };
+  #follow(derivation: Derivation): void {
+    const { id } = derivation.column;
+    switch (derivation.kind) {
+      case 'computed':
+        return this.#assign(id, derivation.expr);
+      case 'merged':
+        return this.#unite(id, layoutOf(derivation.sources));
+      case 'derived':
+        for (const trace of this.#tracesIn(derivation.from)) trace.derived.add(id);
+        return;
+      case 'mixed':
+        return this.#mix(id, derivation.from, derivation.partitionBy.map(copiedId));
+      default:
+        return unreachable(derivation);
+    }
+  }
 
   #read({ table, wanted, output }: ScanNode): void {
     const idsAt = (fields: ReadonlySet<number>): Set<number> =>
@@ -180,24 +141,32 @@ export class Traces {
       const parts = trace.keys.filter((ids) => from !== undefined && ids.has(from));
       for (const ids of parts) ids.add(id);
       if (place !== undefined) trace.copies.set(id, place);
-      else if (parts.length === 0 && idsOf([expr]).some((each) => isIn(trace, each))) trace.derived.add(id);
+      else if (parts.length === 0 && idsReadBy([expr]).some((each) => isIn(trace, each))) trace.derived.add(id);
     }
   }
 
-  #derive(id: number, exprs: readonly Expr[]): void {
-    for (const trace of this.all) if (idsOf(exprs).some((each) => isIn(trace, each))) trace.derived.add(id);
+  #tracesIn(exprs: readonly Expr[]): Trace[] {
+    const ids = idsReadBy(exprs);
+    return this.all.filter((trace) => ids.some((id) => isIn(trace, id)));
+  }
+
+  /** Unless each key has its own partition, a row gets values of other keys. */
+  #mix(id: number, from: readonly Expr[], partition: readonly (number | undefined)[]): void {
+    const traces = this.#tracesIn(from);
+    const own = traces.filter(({ keys }) =>
+      keys.every((ids) => partition.some((each) => each !== undefined && ids.has(each))),
+    );
+    for (const trace of own) trace.derived.add(id);
+    if (own.length < traces.length) this.all.push(this.#newTrace({ derived: new Set([id]) }));
   }
 
   /** A column is the key only if it is in every branch. In another branch the same value may be a product's. */
-  #unite({ inputs, output }: UnionNode): void {
-    for (const [at, { id }] of output.entries()) {
-      const sources = inputs.map((input) => input.output[at].id);
-      const isKey = (part: number): boolean =>
-        sources.every((source) => this.all.some(({ keys }) => keys[part].has(source)));
-      for (const trace of this.all.filter((each) => sources.some((source) => isIn(each, source)))) {
-        const parts = trace.keys.filter((ids, part) => isKey(part) && sources.some((source) => ids.has(source)));
-        for (const ids of parts.length > 0 ? parts : [trace.derived]) ids.add(id);
-      }
+  #unite(id: number, sources: readonly number[]): void {
+    const isKey = (part: number): boolean =>
+      sources.every((source) => this.all.some(({ keys }) => keys[part].has(source)));
+    for (const trace of this.all.filter((each) => sources.some((source) => isIn(each, source)))) {
+      const parts = trace.keys.filter((ids, part) => isKey(part) && sources.some((source) => ids.has(source)));
+      for (const ids of parts.length > 0 ? parts : [trace.derived]) ids.add(id);
     }
   }
 
@@ -248,15 +217,10 @@ class Origins {
       if (others.length > 0) this.#sources.set(id, others);
     };
     for (const step of steps) {
-      if (step.kind === 'project') step.exprs.forEach((expr, at) => note(step.output[at].id, [copiedId(expr)]));
-      if (step.kind === 'aggregate') for (const { column, expr } of step.keys) note(column.id, [copiedId(expr)]);
-      if (step.kind === 'union')
-        step.output.forEach(({ id }, at) =>
-          note(
-            id,
-            step.inputs.map((input) => input.output[at].id),
-          ),
-        );
+      for (const made of step.kind === 'dimension' ? [] : definitionOf(step).derivations(step)) {
+        if (made.kind === 'computed') note(made.column.id, [copiedId(made.expr)]);
+        if (made.kind === 'merged') note(made.column.id, layoutOf(made.sources));
+      }
       if (step.kind === 'scan' && !(step.connector instanceof Exchange))
         step.wanted.forEach((field, at) => this.#fields.set(step.output[at].id, { table: step.table, field }));
     }

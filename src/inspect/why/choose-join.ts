@@ -1,13 +1,13 @@
 import { formatExpression } from '../../expr/print.js';
-import type { TemporalJoinNode } from '../../plan/nodes.js';
+import type { TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import type { Plan } from '../../plan/plan.js';
 import { sourcesOf } from '../../plan/tree.js';
-import { didYouMean } from '../../types/suggest.js';
-import { msOf, nanosOf } from '../../types/value.js';
 import { upstreamOf } from '../../runtime/create-operator.js';
 import { badQuery, QueryError } from '../../runtime/queries/errors.js';
 import type { NamedNode } from '../../runtime/state-names.js';
 import { shortened } from '../../runtime/words.js';
+import { didYouMean } from '../../types/suggest.js';
+import { msOf, nanosOf } from '../../types/value.js';
 import type { Question } from './answer.js';
 
 const NAME_SHOWN_MAX = 200;

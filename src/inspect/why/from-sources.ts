@@ -1,13 +1,13 @@
-import type { TemporalJoinNode } from '../../plan/nodes.js';
+import type { TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import { sourcesOf } from '../../plan/tree.js';
-import { dryRun, spellUnreadable } from '../dry-run.js';
 import { dimensionRecordOf } from '../../runtime/manifest/manifest.js';
-import { formsOf } from '../queries/forms.js';
 import { LocalSource } from '../../runtime/queries/local-source.js';
 import type { StateSource, TableShape } from '../../runtime/queries/source.js';
 import { counted } from '../../runtime/words.js';
+import { dryRun, spellUnreadable } from '../dry-run.js';
+import { formsOf } from '../queries/forms.js';
 import type { Question } from './answer.js';
 import { readKey, readTime } from './ask.js';
 import { chooseJoin } from './choose-join.js';

@@ -1,5 +1,9 @@
+import { isVolatile } from '../../expr/call.js';
 import { IN_PLACE, type OperatorDefinition } from '../definition.js';
 import { layoutOf } from '../layout.js';
+import { carryHiddenColumn } from '../passes/hidden-column.js';
+import { takesAsNext, timingAfter } from '../passes/later-runs.js';
+import { pruneThrough } from '../passes/pruning.js';
 import { filtering, mapRows } from '../stateless.js';
 import type { FilterNode } from './node.js';
 
@@ -7,6 +11,17 @@ export const FILTER: OperatorDefinition<FilterNode> = {
   expressions: ({ condition }) => [condition],
   runsUserCode: () => false,
   distribution: () => IN_PLACE,
+  goesRowByRow: true,
+  updateMode: () => 'as-input',
+  uniqueKey: ({ input }, uniqueKeyOf) => uniqueKeyOf(input),
+  derivations: () => [],
+  prune: (node, needed, pruning) => pruneThrough(node, [node.condition], needed, pruning),
+  withHiddenColumn: carryHiddenColumn,
+  timing: (node, timingOf) => (isVolatile(node.condition) ? timingAfter(node, timingOf) : timingOf(node.input)),
+  forLaterRuns: takesAsNext,
+  explain: ({ condition }, words) => ({ title: `Filter: ${words.expr(condition)}` }),
+  effect: ({ condition }, spelling) => [`WHERE ${spelling.spell(condition)}`],
+  state: null,
   handlesFailedRows: true,
   create: ({ condition, input, output }, wiring) =>
     mapRows(wiring, input.output, filtering(condition, layoutOf(input.output), layoutOf(output), wiring.context.env)),

@@ -13,3 +13,5 @@ declare module '../node.js' {
     window: WindowNode;
   }
 }
+
+export const WINDOW_COLUMNS = ['window_start', 'window_end', 'window_time'] as const;

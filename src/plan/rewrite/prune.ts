@@ -1,26 +1,18 @@
-import { columnExpr, columnIdsOf, type Expr } from '../../expr/expression.js';
-import { joinReadsOf } from '../../operators/join/node.js';
 import type { PlanColumn, PlanNode } from '../../operators/node.js';
-import { orderingReadsOf } from '../../operators/order/planning.js';
-import { computedOf, passed, project } from '../../operators/project/node.js';
+import {
+  type ColumnIds,
+  idsOf,
+  type KeptColumns,
+  pruneTo,
+  type Pruning,
+  reading,
+} from '../../operators/passes/pruning.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { assert } from '../../types/errors.js';
 import type { Planning } from '../bind/binder.js';
 import type { ConnectorRef } from '../connectors.js';
 import type { ScanNode, SinkNode } from '../nodes.js';
 import { definitionOf } from '../operators.js';
-import { type ByKind, dispatch, type NodeOf } from '../tree.js';
-import { exprsOf } from '../../operators/aggregate/aggregates.js';
-import { readsOf } from '../../operators/order/over-rules.js';
-
-/** Columns that stay though nothing reads them. */
-export interface KeptColumns {
-  readonly ofDimensions: boolean;
-  /** Of the rows that may wait in a temporal join. */
-  readonly ofEvents: boolean;
-  /** Of the rows that a window may set aside. */
-  readonly ofLateRows?: boolean;
-}
 
 /**
  * Drops every column that nothing reads, down to what scans decode and dimensions store. A pruned node gives at least
@@ -37,7 +29,7 @@ export function pruneColumns(sinks: readonly SinkNode[], planning: Planning, kep
 }
 
 /** What is asked of the things that several nodes share. */
-class SharedNeeds {
+class SharedNeeds implements Pruning {
   grew = false;
   readonly planning: Planning;
   readonly kept: KeptColumns;
@@ -57,7 +49,10 @@ class SharedNeeds {
     this.#stores.clear();
   }
 
-  /** Whether an aggregation is to fill this store for queries: of several that have its name, the first. */
+  prune(node: PlanNode, needed: ColumnIds): PlanNode {
+    return node.kind === 'scan' ? pruneScan(node, needed, this) : definitionOf(node).prune(node, needed, this);
+  }
+
   publishes(store: string): boolean {
     return this.kept.ofDimensions && this.#stores.size < this.#stores.add(store).size;
   }
@@ -83,7 +78,6 @@ class SharedNeeds {
     return [...all];
   }
 
-  /** The pruned dimension, and the indexes that its stored columns had before. */
   dimension(dimension: DimensionNode, asked: readonly number[]): { pruned: DimensionNode; kept: number[] } {
     const kept = this.indexes(dimension, this.kept.ofDimensions ? [...dimension.stored.keys()] : asked);
     let pruned = this.#dimensions.get(dimension);
@@ -91,45 +85,14 @@ class SharedNeeds {
       const { keys, time, end, splitRank } = dimension;
       const stored = kept.map((index) => dimension.stored[index]);
       const needed = reading(idsOf(stored), [...keys, time, end, splitRank]);
-      pruned = { ...dimension, stored, input: prune(dimension.input, needed, this) };
+      pruned = { ...dimension, stored, input: this.prune(dimension.input, needed) };
       this.#dimensions.set(dimension, pruned);
     }
     return { pruned, kept };
   }
 }
 
-type Ids = ReadonlySet<number>;
-
-function idsOf(columns: readonly PlanColumn[]): Ids {
-  return new Set(columns.map(({ id }) => id));
-}
-
-function reading(ids: Ids, exprs: readonly (Expr | undefined)[]): Ids {
-  const all = new Set(ids);
-  for (const expr of exprs) if (expr !== undefined) columnIdsOf(expr, all);
-  return all;
-}
-
-function among(columns: readonly PlanColumn[], needed: Ids): PlanColumn[] {
-  return columns.filter(({ id }) => needed.has(id));
-}
-
-function prune(node: PlanNode, needed: Ids, shared: SharedNeeds): PlanNode {
-  return dispatch(PRUNE, node, { needed, shared });
-}
-
-/** To exactly these columns, in this order. */
-function pruneTo(node: PlanNode, columns: readonly PlanColumn[], shared: SharedNeeds): PlanNode {
-  return project(prune(node, idsOf(columns), shared), columns.map(passed));
-}
-
-interface Pruning {
-  /** It may hold ids that the node does not give. */
-  readonly needed: Ids;
-  readonly shared: SharedNeeds;
-}
-
-function pruneScan(node: ScanNode, { needed, shared }: Pruning): ScanNode {
+function pruneScan(node: ScanNode, needed: ColumnIds, shared: SharedNeeds): ScanNode {
   const { connector, output } = node;
   const fields = shared.planning.tables.get(connector)?.fields;
   assert(
@@ -155,112 +118,3 @@ function pruneScan(node: ScanNode, { needed, shared }: Pruning): ScanNode {
     output: [...wanted.map((index) => output[index]), ...metadataColumns],
   };
 }
-
-function pruneOrdered<N extends NodeOf<'sort' | 'over' | 'top-n'>>(
-  node: N,
-  reads: readonly Expr[],
-  { needed, shared }: Pruning,
-): N {
-  const showsLate = 'release' in node && node.release !== undefined && shared.kept.ofLateRows;
-  const read = showsLate ? idsOf(node.input.output) : reading(needed, [...orderingReadsOf(node), ...reads]);
-  return { ...node, input: prune(node.input, read, shared), output: among(node.output, needed) };
-}
-
-const PRUNE: ByKind<Pruning, PlanNode> = {
-  scan: pruneScan,
-  values: (node, { needed }) => ({
-    ...node,
-    rows: node.rows.map((row) => row.filter((_, index) => needed.has(node.output[index].id))),
-    output: among(node.output, needed),
-  }),
-  project(node, { needed, shared }) {
-    const kept = computedOf(node).filter(({ column }) => needed.has(column.id));
-    const exprs = kept.map(({ expr }) => expr);
-    return project(prune(node.input, reading(new Set(), exprs), shared), kept);
-  },
-  filter: (node, { needed, shared }) => ({
-    ...node,
-    input: prune(node.input, reading(needed, [node.condition]), shared),
-    output: among(node.output, needed),
-  }),
-  unnest: (node, { needed, shared }) => ({
-    ...node,
-    input: prune(node.input, reading(needed, [node.collection]), shared),
-    output: among(node.output, needed),
-  }),
-  union(node, { needed, shared }) {
-    const isKept = (_: PlanColumn, index: number): boolean => needed.has(node.output[index].id);
-    const inputs = node.inputs.map((input) => pruneTo(input, input.output.filter(isKept), shared));
-    return { ...node, inputs, output: node.output.filter(isKept) };
-  },
-  process: (node, { shared }) => ({
-    ...node,
-    inputs: node.inputs.map((input, at) => prune(input, idsOf(node.ports[at].columns), shared)),
-  }),
-  limit(node, { needed, shared }) {
-    const input = prune(node.input, needed, shared);
-    return { ...node, input, output: input.output };
-  },
-  exchange(node, { needed, shared }) {
-    const input = prune(node.input, reading(needed, definitionOf(node).expressions(node)), shared);
-    return { ...node, input, output: input.output };
-  },
-  window(node, { needed, shared }) {
-    const read = reading(needed, [node.time.expr, ...node.partitionBy.map(columnExpr)]);
-    const input = prune(node.input, shared.kept.ofLateRows ? idsOf(node.input.output) : read, shared);
-    return { ...node, input, output: among(node.output, needed) };
-  },
-  aggregate(node, { needed, shared }) {
-    const { keys, window } = node;
-    const publication = node.publication && shared.publishes(node.publication.store) ? node.publication : undefined;
-    const used = reading(needed, publication?.fields.map(({ expr }) => expr) ?? []);
-    const calls = node.calls.filter(({ column }) => used.has(column.id));
-    const bounds =
-      window === undefined ? [] : [window.end, ...(window.mark.shape.kind === 'session' ? [window.start] : [])];
-    const read = reading(window && shared.kept.ofLateRows ? idsOf(node.input.output) : idsOf(bounds), [
-      ...keys.map(({ expr }) => expr),
-      ...calls.flatMap(({ call }) => exprsOf(call)),
-      window?.rowTime,
-      window?.sessions?.expr,
-    ]);
-    return { ...node, input: prune(node.input, read, shared), calls, publication, output: among(node.output, needed) };
-  },
-  capture: (node, { needed, shared }) => ({
-    ...node,
-    input: prune(node.input, reading(needed, [...node.keys, node.event].map(columnExpr)), shared),
-    output: among(node.output, needed),
-  }),
-  changes: (node, { needed, shared }) => ({
-    ...node,
-    input: prune(node.input, reading(needed, node.keys.map(columnExpr)), shared),
-    output: among(node.output, needed),
-  }),
-  join(node, { needed, shared }) {
-    const read = reading(needed, joinReadsOf(node));
-    const [left, right] = node.inputs.map((input) =>
-      prune(input, node.dues && shared.kept.ofLateRows ? idsOf(input.output) : read, shared),
-    );
-    return { ...node, inputs: [left, right], output: among(node.output, needed) };
-  },
-  sort: (node, pruning) => pruneOrdered(node, [], pruning),
-  over(node, pruning) {
-    const calls = node.calls.filter(({ column }) => pruning.needed.has(column.id));
-    if (calls.length === 0) return prune(node.input, pruning.needed, pruning.shared);
-    const used = { ...node, calls, frame: calls.some(({ kind }) => kind === 'aggregate') ? node.frame : undefined };
-    return pruneOrdered(used, readsOf(used), pruning);
-  },
-  'top-n': (node, pruning) => pruneOrdered(node, [], pruning),
-  'temporal-join'(node, { needed, shared }) {
-    const read = reading(needed, [...node.keys, node.time, node.condition]);
-    const used = node.versionColumns.filter(({ column }) => read.has(column.id));
-    const named = shared.kept.ofEvents ? node.input.output.filter(({ name }) => !name.startsWith('$')) : [];
-    const input = prune(node.input, new Set([...read, ...idsOf(named)]), shared);
-    const facts = node.facts.filter(({ column }) => needed.has(column.id));
-    const { pruned, kept } = shared.dimension(
-      node.dimension,
-      used.map(({ stored }) => stored),
-    );
-    const versionColumns = used.map(({ column, stored }) => ({ column, stored: kept.indexOf(stored) }));
-    return { ...node, input, dimension: pruned, versionColumns, facts, output: among(node.output, needed) };
-  },
-};

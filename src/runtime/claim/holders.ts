@@ -1,11 +1,12 @@
 import type { PlanNode } from '../../operators/node.js';
+import type { Signature } from '../../operators/passes/signature.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import type { SinkNode } from '../../plan/nodes.js';
 import { type NamedNode, ownerPrefixOf, ownNameOf } from '../state-names.js';
 import { exchangeOf, feedersOf, wholeFlowInto } from './flow.js';
 import { digestOf, Lineage } from './lineage.js';
 import { type RowShape, rowShapesOf } from './row-shapes.js';
-import { dimensionSignatureOf, effectOf, type Signature, signatureOf } from './signatures.js';
+import { dimensionSignatureOf, effectOf, signatureOf } from './signatures.js';
 
 /** A node that keeps state, and what it is known by. */
 export interface Holder {

@@ -1,9 +1,9 @@
 // What a job's state was made by. It is stored: see docs/stored-format.md.
+import type { Signature } from '../../operators/passes/signature.js';
 import type { StorageReader } from '../../state/storage.js';
 import { type Manifest, readManifest } from '../manifest/manifest.js';
 import { ownerPrefixOf } from '../state-names.js';
 import type { RowShape } from './row-shapes.js';
-import type { Signature } from './signatures.js';
 
 export const JOB_MAP = 'pipeline/job';
 export const JOB_KEY = new Uint8Array(0);

@@ -1,4 +1,5 @@
 import type { PlanNode } from '../../operators/node.js';
+import { stateOfKind } from '../../plan/operators.js';
 import type { AsofError } from '../../types/errors.js';
 import { misfit } from '../manifest/differences.js';
 import { type Claim, type ClaimedStep, jobRecordOf } from './claim.js';
@@ -19,19 +20,6 @@ export interface Terms {
   /** How to get rid of the rows that wait, and how to do without the state. */
   readonly cures: { readonly drain: string; readonly anew: string };
 }
-
-const COMBINING_KINDS = new Set(['aggregate', 'window', 'over', 'top-n', 'join']);
-
-const STEP_WORDS: Readonly<Record<string, string>> = {
-  aggregate: 'aggregation',
-  window: 'session window',
-  changes: 'updating result',
-  capture: 'captured changes',
-  over: 'OVER window',
-  'top-n': 'ranking',
-  sort: 'ORDER BY',
-  exchange: 'repartition topic',
-};
 
 /** Refuses a plan that does not fit the stored state, or that leaves some of it behind. Gives the record to store. */
 export async function checkClaim(claim: Claim, terms: Terms): Promise<JobRecord> {
@@ -69,7 +57,7 @@ function refuseStepsWithoutPast(claim: Claim): void {
       before === undefined &&
       // Before a versioned table, it is a change of that table.
       !now.serves[0].startsWith('dimension:') &&
-      COMBINING_KINDS.has(node.kind) &&
+      stateOfKind(node.kind)?.combinesRows &&
       lacksEarlierRows(claim, node as PlanNode) &&
       !isDropped(claim, now.role),
   );
@@ -224,5 +212,6 @@ function describe(record: StateRecord, claim: Claim): string {
   if (kind === 'scan') return `the source ${spelled(role)}`;
   if (kind === 'process') return `the processor ${idIn(role)}`;
   if (role.startsWith('join:')) return `the join with ${spelled(role)}`;
-  return `the ${STEP_WORDS[kind] ?? kind} ${record.topic ?? `on the way to ${spelled(serves[0])}`}`;
+  const noun = kind === 'exchange' ? 'repartition topic' : (stateOfKind(kind)?.noun ?? kind);
+  return `the ${noun} ${record.topic ?? `on the way to ${spelled(serves[0])}`}`;
 }

@@ -4,21 +4,21 @@ import { partitionName } from '../../../connectors/kafka/client/config.js';
 import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import { Producer } from '../../../connectors/kafka/client/producer.js';
 import { Outbox } from '../../../connectors/kafka/records/outbox.js';
+import { Dealer, Immovable } from '../../../operators/passes/dealer.js';
 import { transactionalIdOf } from '../../../plan/kafka/application.js';
-import { ALL_KEYS } from '../../../state/byte-string.js';
-import type { Storage } from '../../../state/storage.js';
-import { DEFINITIONS_MAP, mapNameOf } from '../../../state/stores/definition.js';
 import { isMapOf } from '../../../runtime/claim/adopt.js';
 import { JOB_MAP, type StateRecord } from '../../../runtime/claim/job-record.js';
 import { environmentOf } from '../../../runtime/environment.js';
 import { readManifest, writeManifest } from '../../../runtime/manifest/manifest.js';
+import { ALL_KEYS } from '../../../state/byte-string.js';
+import type { Storage } from '../../../state/storage.js';
+import { DEFINITIONS_MAP, mapNameOf } from '../../../state/stores/definition.js';
 import type { Licence } from '../committer.js';
 import { withTaskCount } from '../deployment.js';
 import { noteTaskCount } from '../layout.js';
 import { LocalCopy } from '../local-copy.js';
 import type { Surroundings } from '../partition-task.js';
 import { TaskState } from '../task-state.js';
-import { Dealer, Immovable } from './dealer.js';
 import { dealStep } from './steps.js';
 
 /** The most that a broker allows by default. */

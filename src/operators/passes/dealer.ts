@@ -1,8 +1,8 @@
-import { Memo } from '../../../operators/memo.js';
-import { ALL_KEYS, type ByteString } from '../../../state/byte-string.js';
-import type { Storage } from '../../../state/storage.js';
-import { AsofError } from '../../../types/errors.js';
-import type { Value } from '../../../types/value.js';
+import { Memo } from '../memo.js';
+import { ALL_KEYS, type ByteString } from '../../state/byte-string.js';
+import type { Storage } from '../../state/storage.js';
+import { AsofError } from '../../types/errors.js';
+import type { Value } from '../../types/value.js';
 
 /** State that cannot be dealt out anew. */
 export class Immovable extends AsofError {
