@@ -5,6 +5,7 @@ import { Closed } from '../../connectors/kafka/client/errors.js';
 import { PlainProducer, type Producer } from '../../connectors/kafka/client/producer.js';
 import type { Outbox } from '../../connectors/kafka/records/outbox.js';
 import type { ChangeSet } from '../../state/backends/backend.js';
+import type { Clock } from '../../types/clock.js';
 import { messageOf } from '../../types/errors.js';
 import type { PartitionTask, Surroundings, WorkDone } from './partition-task.js';
 
@@ -28,17 +29,20 @@ export class Committer {
   /** Whether a commit is under way, or has failed and `settle` has yet to say so. */
   isBusy = false;
   hasFailed = false;
-  /** By `performance.now()`: the last transaction, and the last time that there was nothing to commit. */
-  readonly record = { committedAt: -Infinity, idleAt: performance.now(), succeeded: 0, failed: 0 };
+  /** By the monotonic clock: the last transaction, and the last time that there was nothing to commit. */
+  readonly record = { committedAt: -Infinity, idleAt: 0, succeeded: 0, failed: 0 };
   readonly #surroundings: Surroundings;
+  readonly #clock: Clock;
   readonly #plain: PlainProducer;
   /** How far the repartition topics have been read, by committed work. */
   readonly #purgeable = new Map<string, PartitionOffset>();
   #underWay = Promise.resolve();
-  #purgedAt = performance.now();
+  #purgedAt: number;
 
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
+    this.#clock = surroundings.cluster.clock;
+    this.#purgedAt = this.record.idleAt = this.#clock.monotonicMs();
     this.#plain = new PlainProducer(surroundings.cluster);
   }
 
@@ -90,7 +94,7 @@ export class Committer {
       await producer.end('commit');
       this.record.succeeded++;
     }
-    this.record[outbox.bytes > 0 ? 'committedAt' : 'idleAt'] = performance.now();
+    this.record[outbox.bytes > 0 ? 'committedAt' : 'idleAt'] = this.#clock.monotonicMs();
     for (const { task, work } of prepared) task.committed = work;
     for (const { task, changes } of prepared)
       await task.state.apply(changes, ends.get(partitionName(task.state.partition)));
@@ -99,7 +103,7 @@ export class Committer {
     for (const position of prepared.flatMap(({ positions }) => positions)) {
       if (outbox.bytes > 0 && internal.has(position.topic)) this.#purgeable.set(partitionName(position), position);
     }
-    if (performance.now() - this.#purgedAt > PURGE_INTERVAL_MS) void this.purge();
+    if (this.#clock.monotonicMs() - this.#purgedAt > PURGE_INTERVAL_MS) void this.purge();
   }
 
   /** Frees the disk that the repartition topics take. Work goes on if Kafka refuses. */
@@ -107,7 +111,7 @@ export class Committer {
     const { cluster, editions, options } = this.#surroundings;
     const positions = [...this.#purgeable.values()].filter(({ topic }) => !editions.isRetired(topic));
     this.#purgeable.clear();
-    this.#purgedAt = performance.now();
+    this.#purgedAt = this.#clock.monotonicMs();
     try {
       await deleteRecords(cluster, positions);
     } catch (error) {

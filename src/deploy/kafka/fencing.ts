@@ -21,7 +21,7 @@ export class FencingWatch {
   }
 
   /** Gives how long to wait before joining again, or throws if there have been too many. */
-  note(refusal: Fenced, memberId: string | undefined, now = performance.now()): number {
+  note(refusal: Fenced, memberId: string | undefined, now: number): number {
     if (refusal.isByGroup) return 0;
     this.#times = [...this.#times.filter((at) => memberId === this.#memberId && now - at < WINDOW_MS), now];
     this.#memberId = memberId;

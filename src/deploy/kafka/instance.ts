@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { Closed, Fenced } from '../../connectors/kafka/client/errors.js';
 import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
@@ -9,7 +8,7 @@ import type { JobOptions } from '../../runtime/job.js';
 import { WorkPace } from '../../runtime/queries/pace.js';
 import { commitStatusOf, type Status } from '../../runtime/status.js';
 import { StepClock } from '../../runtime/step-clock.js';
-import { SYSTEM_CLOCK } from '../../types/clock.js';
+import { type Clock, sleep } from '../../types/clock.js';
 import { Backlog } from './backlog.js';
 import { Committer, type Licence } from './committer.js';
 import type { Deployment } from './deployment.js';
@@ -47,6 +46,7 @@ export type Ending = 'stopped' | 'drained' | 'superseded';
 export class Instance {
   readonly pool: TaskPool;
   readonly #surroundings: Surroundings;
+  readonly #clock: Clock;
   readonly #member: Member;
   readonly #committer: Committer;
   readonly #guard: TopicGuard;
@@ -56,7 +56,7 @@ export class Instance {
   /** Present while it has all tasks, to drain or to rescale the application. */
   #settling: Settling | undefined;
   #isStopped = false;
-  #committedAt = performance.now();
+  #committedAt: number;
   #rebalances = 0;
 
   constructor(
@@ -64,7 +64,9 @@ export class Instance {
     deployment: Deployment,
     { drain = false, foreignWriters, url, ...options }: InstanceOptions,
   ) {
-    const clock = new StepClock(deployment.plan.settings.futureToleranceMs);
+    this.#clock = cluster.clock;
+    this.#committedAt = cluster.clock.monotonicMs();
+    const clock = new StepClock(deployment.plan.settings.futureToleranceMs, () => cluster.clock.wallMs());
     const now = (): number => clock.read();
     const wake = (): void => this.#wake();
     const samples = new EndSamples();
@@ -83,11 +85,11 @@ export class Instance {
     this.pool = new TaskPool(this.#surroundings, () => this.#loop.woken());
     this.#committer = new Committer(this.#surroundings);
     const pace = url === undefined ? undefined : new WorkPace();
-    this.#loop = new DriveLoop({ clock: SYSTEM_CLOCK, sliceMs: SLICE_MS, flushesOnTick: true, pace });
+    this.#loop = new DriveLoop({ clock: cluster.clock, sliceMs: SLICE_MS, flushesOnTick: true, pace });
     this.#member = new Member(this.#surroundings, url);
     this.#fencing = new FencingWatch(deployment.application);
     this.#guard = new TopicGuard(cluster, writtenTopicsOf(this.#surroundings), () => {
-      setTimeout(() => cluster.close(), LOSS_PARTING_MS).unref();
+      cluster.clock.after(LOSS_PARTING_MS, () => cluster.close(), { unref: true });
       wake();
     });
     void this.#backlog.follow(this.#surroundings);
@@ -133,7 +135,7 @@ export class Instance {
         const pauseMs = await this.#pauseAfter(error);
         if (this.#isStopped) return 'stopped';
         await this.#drop();
-        await sleep(pauseMs);
+        await sleep(this.#clock, pauseMs);
         this.#guard.check();
         this.#member.expel();
       }
@@ -163,7 +165,7 @@ export class Instance {
     }
     if (!(error instanceof Fenced)) throw error;
     if (this.#isStopped) return 0;
-    const pauseMs = this.#fencing.note(error, this.#member.licence?.membership.memberId);
+    const pauseMs = this.#fencing.note(error, this.#member.licence?.membership.memberId, this.#clock.monotonicMs());
     options.onWarning?.(
       `Kafka refused a commit (${error.message}), as when this process was paused or cut off; it drops that work and joins again`,
     );
@@ -247,7 +249,7 @@ export class Instance {
     if (this.pool.failure !== undefined) throw this.pool.failure;
     if (this.#committer.hasFailed) await this.#committer.settle();
     const intervalMs = deployment.plan.settings.commitIntervalMs * (isBusy && fetcher.hasBacklog ? BACKLOG_FACTOR : 1);
-    const isDue = performance.now() >= this.#committedAt + intervalMs && !this.#committer.isBusy;
+    const isDue = this.#clock.monotonicMs() >= this.#committedAt + intervalMs && !this.#committer.isBusy;
     if (isDue || this.#uncommittedBytes() > UNCOMMITTED_BYTES_MAX) await this.#beginCommit();
   }
 
@@ -263,8 +265,8 @@ export class Instance {
     const { licence } = this.#member;
     if (licence !== undefined) await this.#committer.begin(this.pool.running, licence);
     // To stand by is healthy only while others work.
-    else if (!this.#member.isVacant) this.#committer.record.idleAt = performance.now();
-    this.#committedAt = performance.now();
+    else if (!this.#member.isVacant) this.#committer.record.idleAt = this.#clock.monotonicMs();
+    this.#committedAt = this.#clock.monotonicMs();
   }
 
   async #commit(): Promise<void> {

@@ -53,17 +53,17 @@ export function lacksNothing({ offset }: Applied, end: number): boolean {
 }
 
 /** Whether the rest of a changelog that ends at `end` brings it up to date. */
-export function isValidAt(changelog: Changelog, applied: Applied, end: number): boolean {
+export function isValidAt(changelog: Changelog, applied: Applied, end: number, nowMs: number): boolean {
   return (
     applied.topicId === changelog.topic.id &&
     applied.offset <= end &&
-    (lacksNothing(applied, end) || Date.now() - applied.at < changelog.deleteRetentionMs)
+    (lacksNothing(applied, end) || nowMs - applied.at < changelog.deleteRetentionMs)
   );
 }
 
 /** An idle copy notes now and then that it is still the latest. This says that it need not yet. */
-export function isFresh(changelog: Changelog, { at }: Applied): boolean {
-  return Date.now() - at < changelog.deleteRetentionMs / 10;
+export function isFresh(changelog: Changelog, { at }: Applied, nowMs: number): boolean {
+  return nowMs - at < changelog.deleteRetentionMs / 10;
 }
 
 export function partitionOf({ changelog, task }: RestoreOptions): TopicPartition {
@@ -77,7 +77,7 @@ export function partitionOf({ changelog, task }: RestoreOptions): TopicPartition
 export async function restore(options: RestoreOptions, target: Target, before: Applied | undefined): Promise<Applied> {
   const { fetcher, changelog } = options;
   const pendingBytesMax = PENDING_BYTES / changelog.topic.leaders.length;
-  let applied = before ?? { topicId: changelog.topic.id, offset: 0, at: Date.now() };
+  let applied = before ?? { topicId: changelog.topic.id, offset: 0, at: fetcher.clock.wallMs() };
   const from = applied.offset;
   const cursor = fetcher.open(partitionOf(options), from);
   const parts = new ValueParts(applied.parts);
@@ -103,7 +103,12 @@ export async function restore(options: RestoreOptions, target: Target, before: A
       const isDone = cursor.position >= cursor.end;
       if (isDone || (pendingBytes > pendingBytesMax && !parts.isWithinValue)) {
         // A restore that is cut short is no fresher than what it began with.
-        const next = { ...applied, offset: cursor.position, at: isDone ? Date.now() : applied.at, parts: parts.counts };
+        const next = {
+          ...applied,
+          offset: cursor.position,
+          at: isDone ? fetcher.clock.wallMs() : applied.at,
+          parts: parts.counts,
+        };
         const changes = changesFromRecords(pending);
         [pending, pendingBytes] = [[], 0];
         await applyInSlices(target, changes, applied, next);

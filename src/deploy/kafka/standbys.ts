@@ -1,7 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { Closed } from '../../connectors/kafka/client/errors.js';
 import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
+import { sleep } from '../../types/clock.js';
+import { Wakeup } from '../../types/wakeup.js';
 import type { Changelog } from './deployment.js';
 import type { LocalCopy } from './local-copy.js';
 import { type Applied, isFresh, isValidAt, type RestoreOptions, restore } from './restore.js';
@@ -45,13 +46,14 @@ export class Standbys {
   /** With connections of their own, so that their backlog delays neither the fetches nor the commits of the tasks. */
   readonly #cluster: Cluster;
   readonly #fetcher: Fetcher;
-  readonly #listeners = new Set<() => void>();
+  readonly #news: Wakeup;
 
   constructor(options: StandbysOptions) {
     this.#options = options;
-    this.#cluster = new Cluster(options.cluster.config, () => {});
-    const wake = (): void => this.#listeners.forEach((listener) => listener());
-    this.#fetcher = new Fetcher({ cluster: this.#cluster, now: Date.now, wake });
+    const { config, network, clock } = options.cluster;
+    this.#cluster = new Cluster(config, () => {}, network);
+    this.#news = new Wakeup(clock);
+    this.#fetcher = new Fetcher({ cluster: this.#cluster, now: () => clock.wallMs(), wake: () => this.#news.notify() });
   }
 
   get tasks(): number[] {
@@ -89,6 +91,7 @@ export class Standbys {
 
   async #follow(task: number, copy: LocalCopy, standby: Standby): Promise<void> {
     const { changelog } = this.#options;
+    const { clock } = this.#cluster;
     const { signal } = standby.stopping;
     let roundStartedAt = 0;
     const noteWarm = (): void => {
@@ -102,10 +105,10 @@ export class Standbys {
       task,
       checkWanted() {
         signal.throwIfAborted();
-        if (Date.now() - roundStartedAt > Math.max(changelog.deleteRetentionMs, ROUND_PATIENCE_MS))
+        if (clock.wallMs() - roundStartedAt > Math.max(changelog.deleteRetentionMs, ROUND_PATIENCE_MS))
           throw new Overtaken();
       },
-      news: () => this.#news(),
+      news: () => this.#news.wait(POLL_MS),
       onProgress: (done, total) => {
         if (total - done <= WARM_LAG_MAX) noteWarm();
       },
@@ -113,18 +116,18 @@ export class Standbys {
     const lookAtEnd = (): Promise<number> =>
       unlessAborted(endOf(this.#cluster, { topic: changelog.topic.name, partition: task }), signal);
 
-    if (copy.mayCompete) await sleep(OWNER_FIRST_MS, undefined, { signal });
+    if (copy.mayCompete) await sleep(clock, OWNER_FIRST_MS, signal);
     for (; ; standby.isWarm = false) {
       let end = await lookAtEnd();
-      const isValid = (applied: Applied): boolean => isValidAt(changelog, applied, end);
+      const isValid = (applied: Applied): boolean => isValidAt(changelog, applied, end, clock.wallMs());
       const opened = await copy.open(isValid, () => signal.throwIfAborted());
       try {
         for (let { applied } = opened; applied === undefined || isValid(applied); end = await lookAtEnd()) {
-          roundStartedAt = Date.now();
-          if (applied === undefined || applied.offset < end || !isFresh(changelog, applied))
+          roundStartedAt = clock.wallMs();
+          if (applied === undefined || applied.offset < end || !isFresh(changelog, applied, clock.wallMs()))
             applied = await restore(options, opened.backend, applied);
           noteWarm();
-          await sleep(ROUND_MS, undefined, { signal });
+          await sleep(clock, ROUND_MS, signal);
         }
       } catch (error) {
         if (!(error instanceof Overtaken)) throw error;
@@ -132,18 +135,6 @@ export class Standbys {
         await opened.backend.close();
       }
     }
-  }
-
-  /** Resolves when the fetcher has news, or soon. */
-  #news(): Promise<void> {
-    return new Promise((resolve) => {
-      const listener = (): void => {
-        this.#listeners.delete(listener);
-        resolve(clearTimeout(timer));
-      };
-      const timer = setTimeout(listener, POLL_MS);
-      this.#listeners.add(listener);
-    });
   }
 }
 

@@ -83,7 +83,7 @@ export class TaskPool {
       if (!this.running.some((task) => task.number === number)) this.#open(number, numbers.length);
     // The last few records that a standby lacks are not worth a report.
     this.#reportedAt = [...this.#openings.keys()].every((number) => warm.includes(number))
-      ? performance.now()
+      ? this.#surroundings.cluster.clock.monotonicMs()
       : -Infinity;
     if (!isVacant) this.#reportIfReady();
   }
@@ -138,8 +138,8 @@ export class TaskPool {
   }
 
   #reportRestore(): void {
-    if (performance.now() - this.#reportedAt < REPORT_INTERVAL_MS) return;
-    this.#reportedAt = performance.now();
+    if (this.#surroundings.cluster.clock.monotonicMs() - this.#reportedAt < REPORT_INTERVAL_MS) return;
+    this.#reportedAt = this.#surroundings.cluster.clock.monotonicMs();
     const sum = (part: 'done' | 'total'): number =>
       [...this.#openings.values()].reduce((all, opening) => all + opening[part], 0);
     const share = `${Math.floor((100 * sum('done')) / sum('total'))}% of ${sum('total').toLocaleString('en-US')} records`;

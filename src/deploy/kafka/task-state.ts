@@ -66,7 +66,7 @@ export class TaskState {
   static async open(options: TaskStateOptions): Promise<TaskState> {
     const { cluster, changelog, task } = options;
     const end = await endOf(cluster, partitionOf(options));
-    const isValid = (applied: Applied): boolean => isValidAt(changelog, applied, end);
+    const isValid = (applied: Applied): boolean => isValidAt(changelog, applied, end, cluster.clock.wallMs());
     if (options.shared !== undefined) {
       const shared = await options.shared.task(task, APPLIED.map, options.cacheBytes);
       const before = appliedOf(shared.note);
@@ -108,12 +108,13 @@ export class TaskState {
 
   /** After the commit. `end` is the offset after the records that `log` gave, if there were any. */
   async apply(changes: ChangeSet, end: number | undefined): Promise<void> {
-    if (end === undefined && isFresh(this.#options.changelog, this.#applied)) return this.storage.apply(changes);
+    const nowMs = this.#options.cluster.clock.wallMs();
+    if (end === undefined && isFresh(this.#options.changelog, this.#applied, nowMs)) return this.storage.apply(changes);
     if (end !== undefined) this.#expectedEnd = end + 1;
     this.#applied = {
       ...this.#applied,
       offset: end ?? this.#applied.offset,
-      at: Date.now(),
+      at: nowMs,
       parts: this.#parts.counts,
     };
     await this.storage.apply(changes, noteOf(this.#applied));

@@ -1,6 +1,7 @@
 import { loadCodecsOf } from '../records/decode.js';
 import { ErrorCode } from './broker.js';
 import type { Cluster } from './cluster.js';
+import type { Clock } from '../../../types/clock.js';
 import { groupBy } from '../../../types/group-by.js';
 import {
   type Address,
@@ -43,6 +44,7 @@ export function withoutWaiting({ requestTimeoutMs }: ClientConfig): { maxWaitMs:
 export class Fetcher {
   /** When the latest answered fetch was sent: the time of a reader that has no partition to look at. */
   lookedAt = -Infinity;
+  readonly clock: Clock;
   readonly #cluster: Cluster;
   readonly #now: () => number;
   readonly #wake: () => void;
@@ -52,6 +54,7 @@ export class Fetcher {
   #scheduled = false;
 
   constructor({ cluster, now, wake }: FetcherOptions) {
+    this.clock = cluster.clock;
     this.#cluster = cluster;
     this.#now = now;
     this.#wake = wake;

@@ -29,7 +29,7 @@ export async function readFirstTask(
   const partitions = partitionsOf(changelog.topic);
   const ends = await listOffsets(cluster, partitions, 'end');
   const used = partitions.filter((each) => ends.get(partitionName(each)) !== 0).map(({ partition }) => partition);
-  const fetcher = new Fetcher({ cluster, now: () => Date.now(), wake() {} });
+  const fetcher = new Fetcher({ cluster, now: () => cluster.clock.wallMs(), wake() {} });
   for (const task of used) {
     const backend = new MemoryBackend();
     const apply = (changes: ChangeSet): void =>

@@ -58,7 +58,7 @@ export class JobLog {
     const cluster = this.#cluster;
     const end = (await listOffsets(cluster, [this.#partition], upTo)).get(partitionName(this.#partition)) ?? 0;
     if (end <= this.#position) return this.state;
-    const fetcher = new Fetcher({ cluster, now: () => Date.now(), wake() {} });
+    const fetcher = new Fetcher({ cluster, now: () => cluster.clock.wallMs(), wake() {} });
     const cursor = fetcher.open(this.#partition, this.#position, end);
     try {
       while (!cursor.finished) {

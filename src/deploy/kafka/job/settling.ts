@@ -41,11 +41,12 @@ export class Settling {
   #level = -1;
   #probe: Probe | undefined;
   #position = 0;
-  /** When a row or a mark was last read from a repartition topic, by `performance.now()`. */
-  #movedAt = performance.now();
+  /** When a row or a mark was last read from a repartition topic, by the monotonic clock. */
+  #movedAt: number;
 
   constructor(options: SettlingOptions) {
     this.#options = options;
+    this.#movedAt = options.cluster.clock.monotonicMs();
     const visit = (root: PlanNode, level: number): void => {
       for (const node of wholeFlowInto(root)) {
         this.#levels.set(node, Math.max(level, this.#levels.get(node) ?? 0));
@@ -58,7 +59,7 @@ export class Settling {
   /** Call it between steps. True once all is at rest and committed. */
   async advance(tasks: readonly PartitionTask[]): Promise<boolean> {
     if (tasks.length < this.#options.deployment.taskCount) {
-      this.#movedAt = performance.now();
+      this.#movedAt = this.#options.cluster.clock.monotonicMs();
       return false;
     }
     if (this.#options.drains) for (const join of this.#joins(tasks, Infinity)) await join.drain();
@@ -84,14 +85,15 @@ export class Settling {
     const feeds = this.#feeds(tasks, this.#level).filter(([{ progress }]) => !progress.current.ended);
     const positions = feeds.flatMap(([{ reader }]) => (reader instanceof ExchangeReader ? reader.positions() : []));
     const position = positions.reduce((sum, { offset }) => sum + offset, 0);
-    if (position !== this.#position) [this.#position, this.#movedAt] = [position, performance.now()];
+    const nowMs = this.#options.cluster.clock.monotonicMs();
+    if (position !== this.#position) [this.#position, this.#movedAt] = [position, nowMs];
     if (this.#probe === undefined) {
       await this.#options.commit();
       this.#probe = { ends: await listOffsets(this.#options.cluster, positions, 'end'), written: this.#written(tasks) };
     }
     const { ends, written } = this.#probe;
     const unread = positions.find((each) => each.offset < (ends.get(partitionName(each)) ?? 0));
-    if (unread !== undefined && !this.#options.drains && performance.now() - this.#movedAt > STALL_MS) {
+    if (unread !== undefined && !this.#options.drains && nowMs - this.#movedAt > STALL_MS) {
       const problem = `the number of tasks cannot change while rows are held up in the topic '${unread.topic}'`;
       throw new AsofError('state', `${problem}; run \`asof drain\` first`);
     }
