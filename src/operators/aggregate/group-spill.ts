@@ -10,7 +10,7 @@ export interface GroupRank {
 }
 
 export interface SpilledGroup extends GroupRank {
-  readonly key: Uint8Array;
+  readonly key: Buffer;
   /** To be merged into an empty slot. */
   readonly state: Value;
   /** How large the state was on disk. */

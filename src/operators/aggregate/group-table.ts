@@ -4,6 +4,7 @@ import { CacheLimit, FLOAT_SLOT_BYTES, Usage } from '../../state/memory/usage.js
 import type { OrderedMap } from '../../state/ordered-map.js';
 import type { PackedKeys } from '../../state/rows/column-keys.js';
 import { decodeValue } from '../../state/rows/value-codec.js';
+import { copyBytes } from '../../types/gather.js';
 import type { OperatorContext } from '../operator.js';
 import { grown } from './accumulator.js';
 import { KeySlots } from './key-slots.js';
@@ -370,8 +371,11 @@ function* spilledChunksOf(groups: Iterable<SpilledGroup>): Generator<SpilledGrou
   if (chunk.length > 0) yield chunk;
 }
 
-function packedBytes(keys: readonly Uint8Array[]): PackedKeys {
-  return { bytes: Buffer.concat(keys), offsets: offsetsOf(keys), nulls: new Uint8Array(keys.length) };
+function packedBytes(keys: readonly Buffer[]): PackedKeys {
+  const offsets = offsetsOf(keys);
+  const bytes = Buffer.allocUnsafe(offsets[keys.length]);
+  keys.forEach((key, index) => copyBytes(key, 0, key.length, bytes, offsets[index]));
+  return { bytes, offsets, nulls: new Uint8Array(keys.length) };
 }
 
 function offsetsOf(keys: readonly { readonly length: number }[]): Uint32Array {

@@ -7,7 +7,7 @@ import { writeOrderedFloat } from '../../state/rows/column-keys.js';
 import type { PackedRows } from '../../state/rows/row-codec.js';
 import { ValueReader, writeValue } from '../../state/rows/value-codec.js';
 import { viewOf } from '../../types/bytes.js';
-import { copyWords } from '../../types/gather.js';
+import { copyBytes } from '../../types/gather.js';
 import { parked } from './accumulator.js';
 import type { DistinctSets } from './functions/distinct.js';
 import { type GroupRank, type GroupSpill, SPILL_PURPOSE, type SpilledGroup } from './group-spill.js';
@@ -108,17 +108,30 @@ export class PartialGroups implements GroupSpill {
       record.uint(group.key.length, LENGTH_BYTES);
       record.addTo(byRank);
       this.#states.clear(WORKING_SLOT);
+      group = undefined;
     };
     for (const chunk of this.#byKey.drain()) {
       const { bytes, offsets } = chunk;
       for (let at = 0; at + 1 < offsets.length; ) {
-        const start = offsets[at];
-        if (group === undefined || !startsWith(bytes, start, group.key)) {
-          finish();
-          const keyEnd = start + bytes.readUInt32BE(offsets[at + 1] - LENGTH_BYTES);
-          group = { key: bytes.subarray(start, keyEnd), rank: rankAt(bytes, keyEnd + TAG_BYTES) };
+        const [start, end] = [offsets[at], offsets[at + 1]];
+        if (group !== undefined && startsWith(bytes, start, group.key, 0, group.key.length)) {
+          at = this.#mergeFrom(chunk, at, group.key);
+          continue;
         }
-        at = this.#mergeFrom(chunk, at, group.key);
+        finish();
+        const keyEnd = start + bytes.readUInt32BE(end - LENGTH_BYTES);
+        const rankStart = keyEnd + TAG_BYTES;
+        if (end === bytes.length || startsWith(bytes, end, bytes, start, keyEnd)) {
+          group = { key: bytes.subarray(start, keyEnd), rank: rankAt(bytes, rankStart) };
+          continue;
+        }
+        // A group of one part needs no merging.
+        record.length = 0;
+        record.copy(bytes, rankStart, rankStart + RANK_BYTES);
+        record.copy(bytes, start, keyEnd);
+        record.copy(bytes, rankStart + RANK_BYTES, end);
+        record.addTo(byRank);
+        at++;
       }
     }
     finish();
@@ -133,10 +146,10 @@ export class PartialGroups implements GroupSpill {
       this.#states.merge(WORKING_SLOT, new ValueReader(bytes, offsets[from] + headBytes + RANK_BYTES).read());
       return from + 1;
     }
-    const head = bytes.subarray(offsets[from], offsets[from] + headBytes);
+    const first = offsets[from];
     const starts: number[] = [];
     let at = from;
-    for (; at + 1 < offsets.length && startsWith(bytes, offsets[at], head); at++) starts.push(offsets[at] + headBytes);
+    for (; at + 1 < offsets.length && startsWith(bytes, offsets[at], bytes, first, first + headBytes); at++) starts.push(offsets[at] + headBytes);
     this.#sets[tag - 1].addUnique(WORKING_SLOT, bytes, starts);
     return at;
   }
@@ -144,7 +157,6 @@ export class PartialGroups implements GroupSpill {
 
 class RecordWriter extends ByteWriter {
   #target = { bytes: this.bytes, view: viewOf(this.bytes) };
-  #source: { readonly bytes: Buffer; readonly view: DataView } = this.#target;
 
   uint(value: number, byteCount: number): void {
     const at = this.reserve(byteCount);
@@ -158,9 +170,8 @@ class RecordWriter extends ByteWriter {
   }
 
   copy(bytes: Buffer, start: number, end: number): void {
-    if (bytes !== this.#source.bytes) this.#source = { bytes, view: viewOf(bytes) };
     const at = this.reserve(end - start);
-    copyWords(this.#source.view, start, end, this.#view(), at);
+    copyBytes(bytes, start, end, this.bytes, at);
   }
 
   addTo(sort: ExternalSort): void {
@@ -178,7 +189,7 @@ function rankAt(bytes: Buffer, at: number): GroupRank {
 }
 
 /** No key is the start of another, so this never reads past a record with another key. */
-function startsWith(bytes: Buffer, start: number, prefix: Buffer): boolean {
-  for (let at = 0; at < prefix.length; at++) if (bytes[start + at] !== prefix[at]) return false;
+function startsWith(bytes: Buffer, start: number, prefix: Buffer, from: number, to: number): boolean {
+  for (let at = from; at < to; at++) if (bytes[start + at - from] !== prefix[at]) return false;
   return true;
 }

@@ -1,5 +1,6 @@
 import { viewOf } from '../../types/bytes.js';
 import type { PackedRows } from '../rows/row-codec.js';
+import { prefetchEach, TILE_ROWS } from '../versions/prefetch.js';
 import { BlockStore, type StoredBlock } from './block-store.js';
 import type { MemoryBudget } from './budget.js';
 import { RadixSort } from './radix-sort.js';
@@ -91,6 +92,7 @@ export class ExternalSort {
     const starts = this.#radix.sort(words, this.#openCount);
     const writer = new RunWriter(this.#store, this.#openWords);
     for (let index = 0; index < starts.length; index++) {
+      if (index % TILE_ROWS === 0) prefetchEach(words, starts, index, Math.min(TILE_ROWS, starts.length - index), 1);
       const shared = index === 0 ? 0 : firstDifference(words, starts[index], words, starts[index - 1], 0);
       if (shared !== EQUAL) writer.add(words, starts[index], shared);
     }

@@ -101,10 +101,16 @@ export class ValueReader {
       case Tag.bytes:
         return new Uint8Array(bytes.subarray(this.#skip(this.#size()), this.at));
       case Tag.list:
-        return Array.from({ length: this.#size() }, () => this.read());
+        return this.#list();
       default:
         return tag - Tag.small;
     }
+  }
+
+  #list(): Value[] {
+    const values: Value[] = [];
+    for (let left = this.#size(); left > 0; left--) values.push(this.read());
+    return values;
   }
 
   #text(): string {
