@@ -66,7 +66,8 @@ async function expectSameRows(
 ) {
   let spilledBytes = 0;
   for (const [index, run] of runs.entries()) {
-    const [seed, memory] = [query.length + index, ['1 B', '1 B', '24 KB'][(query.length + index) % 3]];
+    const seed = query.length + index;
+    const memory = index > 0 && seed % 2 === 0 ? '24 KB' : '1 B';
     const within = (limit: string) =>
       simulate({
         script: `${NEVER_IDLE} ${settings} SET 'asof.memory' = '${limit}'; ${TABLE} ${query}`,

@@ -149,7 +149,8 @@ export class PartialGroups implements GroupSpill {
     const first = offsets[from];
     const starts: number[] = [];
     let at = from;
-    for (; at + 1 < offsets.length && startsWith(bytes, offsets[at], bytes, first, first + headBytes); at++) starts.push(offsets[at] + headBytes);
+    for (; at + 1 < offsets.length && startsWith(bytes, offsets[at], bytes, first, first + headBytes); at++)
+      starts.push(offsets[at] + headBytes);
     this.#sets[tag - 1].addUnique(WORKING_SLOT, bytes, starts);
     return at;
   }

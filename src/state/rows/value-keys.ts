@@ -3,6 +3,7 @@ import { bufferOf } from '../../types/bytes.js';
 import { columnOf } from '../../types/column.js';
 import { canBeFine, type DataType } from '../../types/data-type.js';
 import { type Exact, toExact, toTime, type Value } from '../../types/value.js';
+import { decodeFloatAt, FLOAT_BYTES } from '../codecs/ordered-bytes.js';
 import { ByteWriter } from './byte-writer.js';
 import {
   elementTypeOf,
@@ -18,11 +19,6 @@ import {
 export function encodeKey(types: readonly DataType[], values: readonly Value[], nullable: Nullable = false): Buffer {
   const columns = values.map((value, index) => columnOf(types[index], [value]));
   return encodeKeys(types, columns, 1, nullable).bytes;
-}
-
-function flipFloat(bytes: Buffer, at: number, negative: boolean): void {
-  if (negative) for (let i = at; i < at + 8; i++) bytes[i] ^= 0xff;
-  else bytes[at] ^= 0x80;
 }
 
 /** The values of the key that `key` starts with. */
@@ -55,11 +51,8 @@ export class KeyReader {
         return elements;
       }
       case 'float':
-      case 'double': {
-        const bits = Buffer.from(this.#bytes.subarray(this.at, (this.at += 8)));
-        flipFloat(bits, 0, bits[0] < 0x80);
-        return bits.readDoubleBE();
-      }
+      case 'double':
+        return decodeFloatAt(this.#bytes, (this.at += FLOAT_BYTES) - FLOAT_BYTES);
       default:
         return this.#whole(type);
     }
