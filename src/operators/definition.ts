@@ -1,5 +1,5 @@
 import type { Expr } from '../expr/expression.js';
-import type { LaterRows } from './changes/changes.js';
+import type { LaterRows } from './changes/spec.js';
 import type { PlanNode } from './node.js';
 import type { Operator, OperatorContext, Output } from './operator.js';
 import type { Derivation } from './passes/derivation.js';
@@ -21,7 +21,7 @@ export interface OperatorDefinition<N> {
   /** Whether it runs a user's aggregate or processor. A user's scalar functions show in `expressions`. */
   runsUserCode(node: N): boolean;
   distribution(node: N): Needs;
-  /** Whether each of its rows comes of one row of its input, and keeps that row's kind. */
+  /** Whether each of its rows comes of one input row alone, and keeps that row's kind. Any thread may then take any batch. */
   readonly goesRowByRow: boolean;
   updateMode(node: N): UpdateMode;
   /** The ids of columns in which no two of its rows ever agree, if such are known. */

@@ -1,7 +1,5 @@
-import { compileExpression, compilePredicate } from '../expr/compile.js';
-import type { Environment, Expr } from '../expr/expression.js';
-import { type Batch, keepRows, withColumns } from '../types/batch.js';
-import { type Layout, type NamedColumn, narrowing } from './layout.js';
+import type { Batch } from '../types/batch.js';
+import type { NamedColumn } from './layout.js';
 import type { Operator, OperatorContext, Output } from './operator.js';
 import { FailingRows } from './rows/failing-rows.js';
 
@@ -24,17 +22,3 @@ export function mapRows(
   return mapBatches(output, (batch) => failing.attempt(batch, step));
 }
 
-export function projection(exprs: readonly Expr[], input: Layout, env: Environment): (batch: Batch) => Batch {
-  const compiled = exprs.map((expr) => compileExpression(expr, input, env));
-  return (batch) =>
-    withColumns(
-      batch,
-      compiled.map((evaluate) => evaluate(batch)),
-    );
-}
-
-export function filtering(condition: Expr, input: Layout, kept: Layout, env: Environment): (batch: Batch) => Batch {
-  const passing = compilePredicate(condition, input, env);
-  const narrow = narrowing(input, kept);
-  return (batch) => keepRows(narrow(batch), passing(batch));
-}

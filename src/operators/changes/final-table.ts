@@ -10,7 +10,7 @@ import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output, Pause } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
-import type { ChangesSpec } from './changes.js';
+import type { ChangesSpec } from './spec.js';
 import { ValuesBySlot } from './values-by-slot.js';
 
 /** `given` counts the copies that the steps after the table hold from earlier runs. */

@@ -1,5 +1,5 @@
 import type { PlanColumn, PlanNode, Restartable } from '../node.js';
-import type { ChangesSpec } from './changes.js';
+import type { ChangesSpec } from './spec.js';
 
 /** Changes the way in which updates are spelled. */
 export interface ChangesNode extends ChangesSpec, Restartable {

@@ -8,7 +8,7 @@ import { type Layout, layoutOf, narrowing, type Row } from '../layout.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
-import type { ChangesSpec } from './changes.js';
+import type { ChangesSpec } from './spec.js';
 import { ValuesBySlot } from './values-by-slot.js';
 
 /**

@@ -1,10 +1,12 @@
 import { isVolatile } from '../../expr/call.js';
+import { compilePredicate } from '../../expr/compile.js';
+import { keepRows } from '../../types/batch.js';
 import { IN_PLACE, type OperatorDefinition } from '../definition.js';
-import { layoutOf } from '../layout.js';
+import { layoutOf, narrowing } from '../layout.js';
 import { carryHiddenColumn } from '../passes/hidden-column.js';
 import { takesAsNext, timingAfter } from '../passes/later-runs.js';
 import { pruneThrough } from '../passes/pruning.js';
-import { filtering, mapRows } from '../stateless.js';
+import { mapRows } from '../stateless.js';
 import type { FilterNode } from './node.js';
 
 export const FILTER: OperatorDefinition<FilterNode> = {
@@ -23,6 +25,10 @@ export const FILTER: OperatorDefinition<FilterNode> = {
   effect: ({ condition }, spelling) => [`WHERE ${spelling.spell(condition)}`],
   state: null,
   handlesFailedRows: true,
-  create: ({ condition, input, output }, wiring) =>
-    mapRows(wiring, input.output, filtering(condition, layoutOf(input.output), layoutOf(output), wiring.context.env)),
+  create({ condition, input, output }, wiring) {
+    const layout = layoutOf(input.output);
+    const passing = compilePredicate(condition, layout, wiring.context.env);
+    const narrow = narrowing(layout, layoutOf(output));
+    return mapRows(wiring, input.output, (batch) => keepRows(narrow(batch), passing(batch)));
+  },
 };

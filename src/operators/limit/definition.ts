@@ -1,5 +1,5 @@
 import type { OperatorDefinition } from '../definition.js';
-import { Limit } from '../limit.js';
+import { Limit } from './limit.js';
 import { carryHiddenColumn } from '../passes/hidden-column.js';
 import { restartsIfWhole, timingAfter } from '../passes/later-runs.js';
 import { stayInFirstTask } from '../passes/rescale.js';

@@ -1,8 +1,8 @@
 // What a step stores, as rows that can be looked at and removed. See docs/stored-format.md.
 import type { Environment, Expr } from '../../expr/expression.js';
 import { ALL_KEYS, type ByteString, toByteString } from '../../state/byte-string.js';
-import { OrderedMap } from '../../state/ordered-map.js';
-import { Storage } from '../../state/storage.js';
+import type { OrderedMap } from '../../state/ordered-map.js';
+import type { Storage } from '../../state/storage.js';
 import type { DataType, Field } from '../../types/data-type.js';
 import type { Value } from '../../types/value.js';
 import { keyPartOf } from '../aggregate/publisher.js';

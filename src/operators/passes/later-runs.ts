@@ -1,8 +1,8 @@
 // Where the end of bounded input is final, as beside an endless source, a later run may find that input grown. A final
 // table then changes, and the steps after it still hold its earlier rows. These rules decide what each step is given,
 // so that none counts a row twice. After a pause they hold no rows, and get all.
-import type { LaterRows } from '../changes/changes.js';
 import type { ChangesNode } from '../changes/node.js';
+import type { LaterRows } from '../changes/spec.js';
 import type { PlanNode, Restartable, UnaryNode } from '../node.js';
 
 /** When a node's rows come. Each promises all that those before it do. */

@@ -9,7 +9,7 @@ import type { DataType } from '../../types/data-type.js';
 import type { Value } from '../../types/value.js';
 import { layoutOf, type NamedColumn } from '../layout.js';
 import type { DimensionNode, TemporalJoinNode } from '../temporal-join/node.js';
-import { Dealer, type Merge } from './dealer.js';
+import type { Dealer, Merge } from './dealer.js';
 
 export type ValuePlacer = (values: readonly Value[], count: number) => number;
 

@@ -1,12 +1,14 @@
 import { isVolatile } from '../../expr/call.js';
+import { compileExpression } from '../../expr/compile.js';
 import { columnExpr, sameExpression } from '../../expr/expression.js';
 import { formatExpression } from '../../expr/print.js';
+import { withColumns } from '../../types/batch.js';
 import type { OperatorDefinition } from '../definition.js';
 import { layoutOf } from '../layout.js';
 import { takesAsNext, timingAfter } from '../passes/later-runs.js';
 import { reading } from '../passes/pruning.js';
 import { passedIdOf } from '../passes/unique-key.js';
-import { mapRows, projection } from '../stateless.js';
+import { mapRows } from '../stateless.js';
 import { computedOf, isPassed, passed, project, type ProjectNode } from './node.js';
 
 export const PROJECT: OperatorDefinition<ProjectNode> = {
@@ -49,6 +51,8 @@ export const PROJECT: OperatorDefinition<ProjectNode> = {
   effect: () => [],
   state: null,
   handlesFailedRows: true,
-  create: ({ exprs, input }, wiring) =>
-    mapRows(wiring, input.output, projection(exprs, layoutOf(input.output), wiring.context.env)),
+  create({ exprs, input }, wiring) {
+    const compiled = exprs.map((expr) => compileExpression(expr, layoutOf(input.output), wiring.context.env));
+    return mapRows(wiring, input.output, (batch) => withColumns(batch, compiled.map((evaluate) => evaluate(batch))));
+  },
 };

@@ -7,7 +7,7 @@ import { DOUBLE } from '../../types/data-type.js';
 import type { StateDefinition } from '../definition.js';
 import { layoutOf } from '../layout.js';
 import { Memo } from '../memo.js';
-import { Dealer, greatest, least } from '../passes/dealer.js';
+import { type Dealer, greatest, least } from '../passes/dealer.js';
 import { cellsOf, type Holding, type Sieve, type StepPlace, typesOf } from '../passes/erase.js';
 import { columnLabelsOf } from '../refit.js';
 import { packTexts, unpackRows } from '../rows/byte-strings.js';

@@ -4,7 +4,7 @@ import { decodeBatch, encodeBatch } from '../../state/rows/row-codec.js';
 import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
 import { type Batch, keepRows, rowAt, rowRange, takeRows, withColumns } from '../../types/batch.js';
 import type { NamedColumn } from '../layout.js';
-import { Dealer } from '../passes/dealer.js';
+import type { Dealer } from '../passes/dealer.js';
 import { cellsOf, type Holding, type Sieve, type StepPlace, typesOf } from '../passes/erase.js';
 import type { RowPlacer } from '../passes/rescale.js';
 import { NO_PROGRESS } from '../progress.js';

@@ -2,7 +2,7 @@ import type { OperatorDefinition } from '../definition.js';
 import type { PlanColumn } from '../node.js';
 import { Timing } from '../passes/later-runs.js';
 import { pruneTo } from '../passes/pruning.js';
-import { Union } from '../union.js';
+import { Union } from './union.js';
 import type { UnionNode } from './node.js';
 
 export const UNION: OperatorDefinition<UnionNode> = {

@@ -9,7 +9,7 @@ import { takesAsNext, timingAfter } from '../passes/later-runs.js';
 import { pruneThrough } from '../passes/pruning.js';
 import { listed } from '../passes/signature.js';
 import { passed, project } from '../project/node.js';
-import { unnest } from '../unnest.js';
+import { unnest } from './unnest.js';
 import type { UnnestNode } from './node.js';
 
 /** The elements of a row's collection lie between its position and the next. */

@@ -8,7 +8,7 @@ import type { GroupLimits } from '../aggregate/group-table.js';
 import type { Aggregation } from '../aggregate/spec.js';
 import { layoutOf, type NamedColumn } from '../layout.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
-import { unnest } from '../unnest.js';
+import { unnest } from '../unnest/unnest.js';
 import { assignWindows, type Windowing } from './assign-windows.js';
 import { SessionAggregate } from './session-aggregate.js';
 import { WindowAggregate } from './window-aggregate.js';

@@ -1,11 +1,12 @@
 import { groupLimitsOf } from '../../operators/aggregate/limits.js';
-import type { ChangesSpec } from '../../operators/changes/changes.js';
 import type { ChangesNode } from '../../operators/changes/node.js';
+import type { ChangesSpec } from '../../operators/changes/spec.js';
 import type { PlanColumn, PlanNode } from '../../operators/node.js';
 import { STRING } from '../../types/data-type.js';
 import { scriptError, type Span } from '../../types/errors.js';
 import type { Table } from '../catalog/definitions.js';
 import { withUniqueNames } from '../names.js';
+import { definitionOf } from '../operators.js';
 import { correctionMsOf, flowInto, goesRowByRow, inputsOf, isBounded, isUpdating } from '../tree.js';
 import { uniqueKeyOf } from '../unique-key.js';
 import type { Planning } from './binder.js';
@@ -34,11 +35,10 @@ export function finalRows(node: PlanNode, planning: Planning, what: string, span
   return { ...changesOf('final', node, planning, [], updatesOnlyIfDurable(node)), output };
 }
 
-/** An aggregation of bounded input gives just its last rows, unless a later run may change them. */
+/** Whether, of bounded input, it gives just its last rows unless a later run may change them. */
 function updatesOnlyIfDurable(node: PlanNode): boolean {
-  if (node.kind === 'aggregate') return node.window === undefined || !isUpdating(node);
-  if (node.kind === 'temporal-join' && node.rules.correctionMs !== undefined) return false;
-  if (node.kind === 'top-n') return node.bounded;
+  const mode = definitionOf(node).updateMode(node);
+  if (mode !== 'as-input') return mode !== 'updates';
   return goesRowByRow(node) ? inputsOf(node).every(updatesOnlyIfDurable) : !isUpdating(node);
 }
 

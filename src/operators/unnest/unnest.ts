@@ -1,11 +1,11 @@
-import { compileExpression } from '../expr/compile.js';
-import type { Expr } from '../expr/expression.js';
-import { type Batch, takeRows, withColumns } from '../types/batch.js';
-import { columnOf, valueAt } from '../types/column.js';
-import type { Value } from '../types/value.js';
-import { type Layout, layoutOf, type NamedColumn, pickColumns, positionsIn } from './layout.js';
-import type { Operator, OperatorContext, Output } from './operator.js';
-import { FailingRows } from './rows/failing-rows.js';
+import { compileExpression } from '../../expr/compile.js';
+import type { Expr } from '../../expr/expression.js';
+import { type Batch, takeRows, withColumns } from '../../types/batch.js';
+import { columnOf, valueAt } from '../../types/column.js';
+import type { Value } from '../../types/value.js';
+import { type Layout, layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
+import type { Operator, OperatorContext, Output } from '../operator.js';
+import { FailingRows } from '../rows/failing-rows.js';
 
 export interface UnnestSpec {
   readonly collection: Expr;

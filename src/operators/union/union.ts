@@ -1,6 +1,6 @@
-import { type Batch, batchOf } from '../types/batch.js';
-import type { Operator, Output } from './operator.js';
-import { combineProgress, NO_PROGRESS, type Progress } from './progress.js';
+import { type Batch, batchOf } from '../../types/batch.js';
+import type { Operator, Output } from '../operator.js';
+import { combineProgress, NO_PROGRESS, type Progress } from '../progress.js';
 
 /** `UNION ALL`: rows pass as they come, and the watermark is the least of the inputs that are still active. */
 export class Union implements Operator {

@@ -1,7 +1,7 @@
-import { type Batch, sliceRows } from '../types/batch.js';
-import { Memo } from './memo.js';
-import { Demand, type Operator, type OperatorContext, type Output } from './operator.js';
-import { NO_PROGRESS, type Progress } from './progress.js';
+import { type Batch, sliceRows } from '../../types/batch.js';
+import { Memo } from '../memo.js';
+import { Demand, type Operator, type OperatorContext, type Output } from '../operator.js';
+import { NO_PROGRESS, type Progress } from '../progress.js';
 
 /** `LIMIT` and `OFFSET`. Once it is full it ends its output, and wants no more input. */
 export class Limit implements Operator {
