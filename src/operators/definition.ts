@@ -1,6 +1,6 @@
 import type { Expr } from '../expr/expression.js';
 import type { LaterRows } from './changes/spec.js';
-import type { PlanNode } from './node.js';
+import type { PlanColumn, PlanNode } from './node.js';
 import type { Operator, OperatorContext, Output } from './operator.js';
 import type { Derivation } from './passes/derivation.js';
 import type { Holding, StepPlace } from './passes/erase.js';
@@ -21,6 +21,11 @@ export interface OperatorDefinition<N> {
   /** Whether it runs a user's aggregate or processor. A user's scalar functions show in `expressions`. */
   runsUserCode(node: N): boolean;
   distribution(node: N): Needs;
+  /**
+   * The node for inputs that number their rows in `ordinal`. It gives that column last, so that the rows of several
+   * threads can be merged in their order. Undefined if they cannot: threads then do not share out its keys.
+   */
+  numbered(node: N, ordinal: PlanColumn): PlanNode | undefined;
   /** Whether each of its rows comes of one input row alone, and keeps that row's kind. Any thread may then take any batch. */
   readonly goesRowByRow: boolean;
   updateMode(node: N): UpdateMode;

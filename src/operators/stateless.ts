@@ -21,4 +21,3 @@ export function mapRows(
   const failing = new FailingRows(context, input);
   return mapBatches(output, (batch) => failing.attempt(batch, step));
 }
-

@@ -8,6 +8,7 @@ export const SCAN: Omit<SourceDefinition<ScanNode>, 'prune' | 'uniqueKey'> = {
   expressions: ({ watermark }) => [watermark?.time],
   runsUserCode: () => false,
   distribution: () => ({}),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: ({ connector }) => (connector.updating ? 'updates' : 'inserts'),
   derivations: () => [],

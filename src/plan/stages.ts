@@ -8,7 +8,6 @@ import type { Distribution, ExchangeNode } from '../operators/exchange/node.js';
 import type { PlanColumn, PlanNode } from '../operators/node.js';
 import type { DimensionNode } from '../operators/temporal-join/node.js';
 import { DOUBLE } from '../types/data-type.js';
-import { numberingOf } from './numbered.js';
 import { definitionOf, needsOf, needsUserCode } from './operators.js';
 import { goesRowByRow, inputsOf, isBounded, isUpdating, mapInputs } from './tree.js';
 
@@ -64,7 +63,7 @@ export function dealtStage(input: PlanNode, steps: readonly PlanNode[]): CutStag
 /** The node as a stage that each thread runs for a share of the keys, if its rows can be put in their order again. */
 export function partitionedStage(node: PlanNode, streaming: boolean): CutStage | undefined {
   const { keys } = needsOf(node);
-  const numbered = numberingOf(node);
+  const numbered = definitionOf(node).numbered(node, ORDINAL);
   const dimension = node.kind === 'temporal-join' ? node.dimension : undefined;
   const steps = dimension ? [dimension, node] : [node];
   const inputs = dimension ? [...inputsOf(node), dimension.input] : inputsOf(node);
@@ -75,7 +74,7 @@ export function partitionedStage(node: PlanNode, streaming: boolean): CutStage |
   const keysOf = (index: number): readonly Expr[] => keys.at(index) ?? dimension?.keys ?? [];
   const exchanges = inputs.map((input, index) => exchangeAfter(input, { kind: 'hash', keys: keysOf(index) }));
   let next = 0;
-  let copy = mapInputs(numbered(ORDINAL), () => exchanges[next++]);
+  let copy = mapInputs(numbered, () => exchanges[next++]);
   if (copy.kind === 'temporal-join') copy = { ...copy, dimension: { ...copy.dimension, input: exchanges[next] } };
   const copies = copy.kind === 'temporal-join' ? [copy.dimension, copy] : [copy];
   return {

@@ -28,6 +28,7 @@ export const CAPTURE: OperatorDefinition<CaptureNode> = {
     const everywhere = call('=', [op, literal('truncate', STRING)]);
     return { ...IN_PLACE, keys: [keys.map(columnExpr)], everywhere };
   },
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: () => 'as-input',
   uniqueKey: () => undefined,

@@ -17,6 +17,7 @@ export const CHANGES: OperatorDefinition<ChangesNode> = {
     // A source has all the changes of a key in one partition, or they would have no order.
     return form === 'upsert' && !isPlain ? { ...IN_PLACE, keys: [keys.map(columnExpr)] } : IN_PLACE;
   },
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: ({ form }) => (form === 'normalize' || form === 'upsert' ? 'updates' : 'inserts'),
   uniqueKey: () => undefined,

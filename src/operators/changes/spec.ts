@@ -31,4 +31,3 @@ export interface ChangesSpec {
   /** Any of the input's columns, after the label if there is one. */
   readonly output: readonly NamedColumn[];
 }
-

@@ -11,6 +11,7 @@ export const EXCHANGE: OperatorDefinition<ExchangeNode> = {
     distribution.kind === 'hash' ? [...distribution.keys, distribution.everywhere] : [],
   runsUserCode: () => false,
   distribution: () => ({}),
+  numbered: () => undefined,
   goesRowByRow: true,
   updateMode: () => 'as-input',
   uniqueKey: ({ input }, uniqueKeyOf) => uniqueKeyOf(input),

@@ -13,6 +13,7 @@ export const FILTER: OperatorDefinition<FilterNode> = {
   expressions: ({ condition }) => [condition],
   runsUserCode: () => false,
   distribution: () => IN_PLACE,
+  numbered: () => undefined,
   goesRowByRow: true,
   updateMode: () => 'as-input',
   uniqueKey: ({ input }, uniqueKeyOf) => uniqueKeyOf(input),

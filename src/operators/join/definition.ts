@@ -18,6 +18,7 @@ export const JOIN: OperatorDefinition<JoinNode> = {
   runsUserCode: () => false,
   // A padded row has NULL for the missing side's keys, and is not where those would be.
   distribution: ({ keys, type }) => (isPreserved(type, 1) ? { keys } : { ...IN_PLACE, keys }),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: ({ padsEarly }) => (padsEarly ? 'updates' : 'as-input'),
   uniqueKey: () => undefined,

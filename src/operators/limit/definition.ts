@@ -9,6 +9,7 @@ export const LIMIT: OperatorDefinition<LimitNode> = {
   expressions: () => [],
   runsUserCode: () => false,
   distribution: () => ({ keys: [[]] }),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: () => 'as-input',
   uniqueKey: () => undefined,

@@ -13,6 +13,7 @@ export const OVER: OperatorDefinition<OverNode> = {
   expressions: (node) => [...orderingReadsOf(node), ...readsOf(node)],
   runsUserCode: ({ calls }) => calls.some((each) => each.kind === 'aggregate' && each.call.function.external),
   distribution: ({ partitionBy }) => ({ ...IN_PLACE, keys: [partitionBy] }),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: () => 'as-input',
   uniqueKey: () => undefined,

@@ -14,6 +14,7 @@ export const PROCESS: OperatorDefinition<ProcessNode> = {
   expressions: ({ keys }) => keys.flat(),
   runsUserCode: () => true,
   distribution: ({ keys }) => ({ keys }),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: () => 'inserts',
   uniqueKey: () => undefined,

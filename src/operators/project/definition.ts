@@ -20,6 +20,7 @@ export const PROJECT: OperatorDefinition<ProjectNode> = {
       return index < 0 ? key : columnExpr(output[index]);
     },
   }),
+  numbered: () => undefined,
   goesRowByRow: true,
   updateMode: () => 'as-input',
   uniqueKey(node, uniqueKeyOf) {
@@ -53,6 +54,11 @@ export const PROJECT: OperatorDefinition<ProjectNode> = {
   handlesFailedRows: true,
   create({ exprs, input }, wiring) {
     const compiled = exprs.map((expr) => compileExpression(expr, layoutOf(input.output), wiring.context.env));
-    return mapRows(wiring, input.output, (batch) => withColumns(batch, compiled.map((evaluate) => evaluate(batch))));
+    return mapRows(wiring, input.output, (batch) =>
+      withColumns(
+        batch,
+        compiled.map((evaluate) => evaluate(batch)),
+      ),
+    );
   },
 };

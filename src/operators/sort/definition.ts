@@ -13,6 +13,7 @@ export const SORT: OperatorDefinition<SortNode> = {
   expressions: orderingReadsOf,
   runsUserCode: () => false,
   distribution: () => ({ keys: [[]] }),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: () => 'as-input',
   uniqueKey: () => undefined,

@@ -14,6 +14,13 @@ export const TEMPORAL_JOIN: OperatorDefinition<TemporalJoinNode> = {
   runsUserCode: () => false,
   // The deployment places its dimension by the same key, or gives every task all of it.
   distribution: ({ keys }) => ({ ...IN_PLACE, keys: [keys] }),
+  numbered(node, ordinal) {
+    const { dimension, rules, time, eventTime } = node;
+    const { isReadFirst, watermark } = dimension.rules;
+    if (rules.correctionMs !== undefined || dimension.followsLog !== undefined) return undefined;
+    if (!(isReadFirst || (watermark === 'declared' && time !== undefined && eventTime !== undefined))) return undefined;
+    return { ...node, output: [...node.output, ordinal] };
+  },
   goesRowByRow: true,
   updateMode: ({ rules }) => (rules.correctionMs === undefined ? 'as-input' : 'updates'),
   uniqueKey: () => undefined,

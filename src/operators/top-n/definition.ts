@@ -13,6 +13,7 @@ export const TOP_N: OperatorDefinition<TopNNode> = {
   expressions: orderingReadsOf,
   runsUserCode: () => false,
   distribution: ({ partitionBy }) => ({ ...IN_PLACE, keys: [partitionBy] }),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: ({ bounded }) => (bounded ? 'updates-if-durable' : 'updates'),
   uniqueKey({ partitionBy, count, rank }) {

@@ -9,6 +9,7 @@ export const UNION: OperatorDefinition<UnionNode> = {
   expressions: () => [],
   runsUserCode: () => false,
   distribution: () => ({}),
+  numbered: () => undefined,
   goesRowByRow: true,
   updateMode: () => 'as-input',
   uniqueKey: () => undefined,

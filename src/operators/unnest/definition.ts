@@ -19,6 +19,7 @@ export const UNNEST: OperatorDefinition<UnnestNode> = {
   expressions: ({ collection }) => [collection],
   runsUserCode: () => false,
   distribution: () => IN_PLACE,
+  numbered: () => undefined,
   goesRowByRow: true,
   updateMode: () => 'as-input',
   uniqueKey: () => undefined,

@@ -11,6 +11,7 @@ export const VALUES: SourceDefinition<ValuesNode> = {
   expressions: ({ rows }) => rows.flat(),
   runsUserCode: () => false,
   distribution: () => ({}),
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: () => 'inserts',
   uniqueKey: () => undefined,

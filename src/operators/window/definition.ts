@@ -17,6 +17,7 @@ export const WINDOW: OperatorDefinition<WindowNode> = {
   runsUserCode: ({ combining }) => combining?.calls.some((call) => call.function.external) ?? false,
   distribution: ({ mark, partitionBy }) =>
     mark.shape.kind === 'session' ? { ...IN_PLACE, keys: [partitionBy.map(columnExpr)] } : IN_PLACE,
+  numbered: () => undefined,
   goesRowByRow: false,
   updateMode: () => 'as-input',
   uniqueKey: () => undefined,
