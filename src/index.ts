@@ -7,7 +7,7 @@ export type { KafkaSinkOptions, KafkaSourceOptions } from './api/kafka.js';
 export type { ColumnInfo, Result, RunOptions } from './api/result.js';
 export type { AnyRow, InputRow, RowOf, Schema, ValueOf } from './api/schema.js';
 export { type RowsOptions, Session, type SessionOptions } from './api/session.js';
-export type { KafkaToken, KafkaTokenFunction } from './connectors/kafka/sign-in/tokens.js';
+export type { KafkaToken, KafkaTokenFunction } from './connectors/kafka-token.js';
 export type { Reject } from './runtime/job.js';
 export { AsofError, type ErrorCode } from './types/errors.js';
 
@@ -26,7 +26,6 @@ export type { Wait } from './runtime/waits.js';
 
 // Stores and processors
 export type {
-  ChangeKind,
   FiredTimer,
   MultiProcessor,
   Processor,
@@ -59,6 +58,28 @@ export type {
 } from './state/stores/versioned-store.js';
 export type { ReadonlyWindowStore, WindowEntry, WindowStore } from './state/stores/window-store.js';
 export type { Stores } from './state/stores/manage-stores.js';
+
+export type { ChangeKind } from './types/batch.js';
+
+// Connectors
+export { checkConnector } from './api/connector-contract/contract.js';
+export type { ConnectorFixture, FixtureTable } from './api/connector-contract/fixture.js';
+export type {
+  Chunk,
+  ColumnFilter,
+  ConnectorFactory,
+  ConnectorOptions,
+  ConnectorTable,
+  CustomConnector,
+  RowWriter,
+  Sink,
+  SinkRequest,
+  Source,
+  SourceRequest,
+  SplitReader,
+  TwoPhaseSink,
+  TwoPhaseWriter,
+} from './connectors/custom/types.js';
 
 // Queries
 export { type OpenStateOptions, openState } from './api/queries/open-state.js';

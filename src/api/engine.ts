@@ -1,4 +1,4 @@
-import { BATCH_ROWS_MAX } from '../connectors/memory/columns.js';
+import { BATCH_ROWS_MAX } from '../connectors/program-rows.js';
 import { Outlet } from '../connectors/outlet.js';
 import type { PrintTo } from '../plan/assemble.js';
 import type { Catalog } from '../plan/catalog.js';

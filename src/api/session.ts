@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { BACKENDS } from '../backends/registry.js';
-import type { KafkaTokenFunction } from '../connectors/kafka/sign-in/tokens.js';
-import { IterableConnector, type Rows } from '../connectors/memory/iterable.js';
-import { MemoryConnector } from '../connectors/memory/table.js';
+import type { ConnectorFactory } from '../connectors/custom/types.js';
+import type { KafkaTokenFunction } from '../connectors/kafka-token.js';
+import type { Rows } from '../connectors/program-rows.js';
+import { iterableConnector, memoryConnector } from '../connectors/registry.js';
 import { Catalog } from '../plan/catalog.js';
 import { parseScript } from '../sql/parse.js';
 import { scriptError } from '../types/errors.js';
@@ -132,13 +133,10 @@ export class Session {
     refuseUnknownOptions(options, [...TABLE_OPTIONS, 'bounded']);
     const timing = timingOf(options);
     const fields = withKeyNotNull(name, fieldsOf(name, schema), timing.primaryKey);
-    let connector: MemoryConnector | IterableConnector;
-    if (typeof rows === 'function' || isLazy(rows)) {
-      connector = new IterableConnector({ name, fields, rows, bounded: options.bounded });
-    } else {
-      connector = new MemoryConnector();
-      for (const batch of this.#engine.batchesOf(name, fields, rows as Iterable<unknown>)) connector.append(batch);
-    }
+    const connector =
+      typeof rows === 'function' || isLazy(rows)
+        ? iterableConnector({ name, fields, rows, bounded: options.bounded })
+        : memoryConnector(this.#engine.batchesOf(name, fields, rows as Iterable<unknown>));
     this.#engine.catalog.register({ name, fields, connector, options: options.with, ...timing });
     return this.table(name);
   }
@@ -157,9 +155,8 @@ export class Session {
       throw scriptError(`the rows of ${name} must be an array, another iterable, or a function that makes one`);
     }
     const { bounded } = options;
-    this.#engine.catalog.bind(
-      name,
-      (table) => new IterableConnector({ name: table.name, fields: table.fields, rows, bounded }),
+    this.#engine.catalog.bind(name, (table) =>
+      iterableConnector({ name: table.name, fields: table.fields, rows, bounded }),
     );
     return this.table(name);
   }
@@ -234,6 +231,23 @@ export class Session {
     definition: AggregateFunction<Parameters, Returns, State>,
   ): void {
     this.#engine.catalog.createFunction({ text: name }, definition);
+  }
+
+  /**
+   * Adds a connector of your own, which the tables that are created afterwards can name.
+   *
+   * @example
+   * session.registerConnector('count', ({ options }) => {
+   *   const last = options.integer('last') ?? 10;
+   *   function* read(_: string, done = 0) {
+   *     for (let n = done + 1; n <= last; n++) yield { rows: [{ n }], position: n };
+   *   }
+   *   return { location: 'numbers', source: { bounded: true, open: () => ({ read }) } };
+   * });
+   * session.sql(`CREATE TABLE t (n INT) WITH ('connector' = 'count', 'last' = '3')`);
+   */
+  registerConnector<Position, Transaction>(name: string, factory: ConnectorFactory<Position, Transaction>): void {
+    this.#engine.catalog.connectors.register(name, factory);
   }
 
   /** Stops every run that is under way, and resolves when they have ended. */

@@ -8,9 +8,10 @@ import type { RowSource } from '../types/provenance.js';
 import type { Room } from '../types/room.js';
 import type { Json, MaybePromise } from '../types/value.js';
 import type { Capabilities } from './capabilities.js';
+import type { ScanFilter } from './filters.js';
 import type { EarlierBookmarks, SourcePast } from './past.js';
 import type { ConnectorRecipe } from './recipe.js';
-import type { KafkaTokenFunction } from './kafka/sign-in/tokens.js';
+import type { KafkaTokenFunction } from './kafka-token.js';
 
 /** What `CREATE TABLE` tells a connector. */
 export interface TableDeclaration {
@@ -88,6 +89,8 @@ export interface RejectedRecord extends BadRecord {
 export interface ReadRequest {
   /** Indexes into the declared fields, ascending. Batches hold these and then the metadata. */
   readonly wanted: readonly number[];
+  /** A hint: rows that fail any of these may be left out. The plan applies them whether or not the source does. */
+  readonly filters?: readonly ScanFilter[];
   readonly metadata: readonly string[];
   readonly timeZone: string;
   /** After each `read`, they describe exactly what has been handed out. */

@@ -1,4 +1,5 @@
 import type { Writable } from 'node:stream';
+import type { Batch } from '../types/batch.js';
 import type { Field } from '../types/data-type.js';
 import { Options } from '../types/options.js';
 import { didYouMean } from '../types/suggest.js';
@@ -8,6 +9,9 @@ import { FileConnector } from './filesystem/connector.js';
 import { textFormat } from './filesystem/formats.js';
 import { boundFileTable, declaredFileTable } from './filesystem/table.js';
 import { KafkaConnector } from './kafka/connector.js';
+import { IterableConnector } from './memory/iterable.js';
+import { MemoryConnector } from './memory/table.js';
+import type { IterableTable } from './program-rows.js';
 import { type ConnectorRecipe, recipeOf } from './recipe.js';
 import { StreamSink } from './stream-sink.js';
 
@@ -19,14 +23,29 @@ const CONNECTORS = new Map<string, (declaration: TableDeclaration) => Connector>
   ['blackhole', blackholeConnector],
 ]);
 
-/** By the option `connector`. */
-export function connectorFor(declaration: TableDeclaration): Connector {
+export function isBuiltIn(name: string): boolean {
+  return CONNECTORS.has(name.toLowerCase());
+}
+
+/** By the option `connector`. A misspelt name is also held against `otherNames`. */
+export function connectorFor(declaration: TableDeclaration, otherNames: readonly string[] = []): Connector {
   const { options } = declaration;
   const name = options.required('connector', 'filesystem');
   const create = CONNECTORS.get(name.toLowerCase());
   if (create === undefined)
-    throw options.invalid('connector', `cannot be '${name}'${didYouMean(name, CONNECTORS.keys())}`);
+    throw options.invalid('connector', `cannot be '${name}'${didYouMean(name, [...CONNECTORS.keys(), ...otherNames])}`);
   return create(declaration);
+}
+
+/** A table in memory, which starts with these rows. */
+export function memoryConnector(batches: readonly Batch[] = []): Connector {
+  const connector = new MemoryConnector();
+  for (const batch of batches) connector.append(batch);
+  return connector;
+}
+
+export function iterableConnector(table: IterableTable): Connector {
+  return new IterableConnector(table);
 }
 
 /**

@@ -26,6 +26,7 @@ import { combineWindows } from './rewrite/combine-windows.js';
 import { forLaterRuns } from './rewrite/later-runs.js';
 import { mergeProjections } from './rewrite/merge-projections.js';
 import { normalized } from './rewrite/normalize.js';
+import { offerFilters } from './rewrite/offer-filters.js';
 import { pruneColumns } from './rewrite/prune.js';
 import { shareDimensions } from './rewrite/share-dimensions.js';
 import { shareProcessors } from './rewrite/share-processors.js';
@@ -102,7 +103,7 @@ export function assemblePlan(work: Work): Plan {
       : sinks;
   const pruned = pruneColumns(shareDimensions(resumable), binder, kept);
   return {
-    sinks: combineWindows(shareProcessors(mergeProjections(pruned)), binder.columns),
+    sinks: combineWindows(shareProcessors(offerFilters(mergeProjections(pruned))), binder.columns),
     settings,
     connectors,
     functions: scalarsOf(work.functions, settings.timeZone),

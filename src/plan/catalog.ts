@@ -20,12 +20,13 @@ import {
   type View,
   withDefinition,
 } from './catalog/definitions.js';
-import { FunctionModules } from './catalog/function-modules.js';
+import { ScriptModules } from './catalog/modules.js';
 import { checkHints } from './catalog/hints.js';
 import { inputFor, type Inputs, refuseUnusedInputs } from './catalog/inputs.js';
 import { inherit } from './catalog/like.js';
 import type { ProcessorDefinition } from './catalog/processor.js';
 import { type RegisteredTable, registeredTable } from './catalog/registered-table.js';
+import { SessionConnectors } from './catalog/session-connectors.js';
 import { SessionSettings } from './catalog/session-settings.js';
 import { selectAllOf, withColumn, withQueryColumns } from './catalog/statements.js';
 import { declareTable, type TableContext } from './catalog/table.js';
@@ -68,7 +69,8 @@ export interface PlanOptions {
  * the last `SELECT` then wait for {@link Catalog.plan}.
  */
 export class Catalog {
-  readonly modules: FunctionModules;
+  readonly modules: ScriptModules;
+  readonly connectors: SessionConnectors;
   readonly variables: Variables;
   readonly #options: CatalogOptions;
   readonly #settings: SessionSettings;
@@ -78,7 +80,8 @@ export class Catalog {
 
   constructor(options: CatalogOptions) {
     this.#options = options;
-    this.modules = new FunctionModules(options.baseDir);
+    this.modules = new ScriptModules(options.baseDir);
+    this.connectors = new SessionConnectors(this.modules);
     this.variables = new Variables(options.variables);
     this.#settings = new SessionSettings(this.variables, options.baseDir, options.backends ?? []);
   }
@@ -111,7 +114,12 @@ export class Catalog {
   bind(name: string, connect: (table: Pick<Table, 'name' | 'fields'>) => Connector): void {
     const declared = tableNamed({ text: name }, this.#definitions);
     const { statement, history } = declared;
-    const context = { baseDir: this.#options.baseDir, variables: this.variables, input: undefined };
+    const context = {
+      baseDir: this.#options.baseDir,
+      connectors: this.connectors,
+      variables: this.variables,
+      input: undefined,
+    };
     const table = statement ? declareTable({ ...statement, options: undefined }, context) : declared;
     this.#defineTable({ ...table, history, connector: connect(table), append: undefined });
   }
@@ -247,7 +255,16 @@ export class Catalog {
     }
     const input = inputFor(name, this.#options.inputs);
     const { baseDir, substitute, kafkaToken } = this.#options;
-    this.#defineTable(declareTable(statement, { baseDir, variables: this.variables, input, substitute, kafkaToken }));
+    this.#defineTable(
+      declareTable(statement, {
+        baseDir,
+        connectors: this.connectors,
+        variables: this.variables,
+        input,
+        substitute,
+        kafkaToken,
+      }),
+    );
     this.#agenda = { ...this.#agenda, lastDefined: name };
     if (query)
       this.#insert({

@@ -1,4 +1,5 @@
 // The two ends of a plan, where it meets connectors. Each other node is in its operator's folder.
+import type { ScanFilter } from '../connectors/filters.js';
 import type { Expr } from '../expr/expression.js';
 import type { PlanColumn, PlanNode } from '../operators/node.js';
 import type { Value } from '../types/value.js';
@@ -13,6 +14,8 @@ export interface ScanNode {
   /** Indexes into the table's physical fields, ascending. `output` holds these and then `metadata`. */
   readonly wanted: readonly number[];
   readonly metadata: readonly string[];
+  /** Conditions that a filter above it applies too. */
+  readonly filters?: readonly ScanFilter[];
   /** The `WATERMARK` clause; `time` reads `output`, with a computed column written out. */
   readonly watermark?: { readonly time: Expr; readonly delayMs: number };
   readonly output: readonly PlanColumn[];

@@ -1,4 +1,4 @@
-import { describeRecord } from '../connectors/kafka/record-address.js';
+import { describeRecord } from '../connectors/record-address.js';
 import type { FailedRow } from '../operators/operator.js';
 import { scansBehind } from '../plan/kafka/lineage.js';
 import type { ScanNode } from '../plan/nodes.js';

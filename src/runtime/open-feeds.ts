@@ -65,6 +65,8 @@ export async function openFeed(nodes: readonly SourceNode[], surroundings: FeedS
   let feed: Feed | undefined = undefined;
   const request: ReadRequest = {
     wanted: scan?.wanted ?? [],
+    // A row that a filter drops still moves the watermark, and so decides which others are late.
+    filters: context.streaming && watermarked !== undefined ? undefined : scan?.filters,
     metadata: scan?.metadata ?? [],
     timeZone: settings.timeZone,
     bookmarks,

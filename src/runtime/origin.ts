@@ -66,7 +66,7 @@ function callOf(sink: SinkNode, { settings }: Plan): Identity | undefined {
   const paths: string[] = [];
   const volatile: Expr[] = [];
   const text = JSON.stringify([sink.input, settings.timeZone], (key, value: unknown) => {
-    if (key === 'span') return undefined;
+    if (key === 'span' || key === 'filters') return undefined;
     if (typeof value === 'bigint') return String(value);
     if (isCall(value) && isVolatile(value)) volatile.push(value);
     const contents = key === 'connector' ? (value as ConnectorRef).contents : undefined;

@@ -15,6 +15,11 @@ export const RowKind = {
   delete: 3,
 } as const;
 
+export type ChangeKind = 'insert' | 'retract' | 'update' | 'delete';
+
+/** The name of each {@link RowKind}. */
+export const CHANGE_KINDS: readonly ChangeKind[] = ['insert', 'retract', 'update', 'delete'];
+
 export function takesBack(kind: number): boolean {
   return kind === RowKind.retract || kind === RowKind.delete;
 }

@@ -8,11 +8,10 @@ import {
 } from '../../connectors/connector.js';
 import type { PlainRow } from '../../formats/objects.js';
 import type { Catalog } from '../../plan/catalog.js';
-import { type Batch, batchFromRows, batchOf, RowKind } from '../../types/batch.js';
+import { type Batch, batchFromRows, batchOf, type ChangeKind, RowKind } from '../../types/batch.js';
 import { DOUBLE, type Field } from '../../types/data-type.js';
 import type { Value } from '../../types/value.js';
 import { valuesOfRows } from '../plain-rows.js';
-import type { ChangeKind } from '../processor/types.js';
 
 export type DeclaredTable = ReturnType<Catalog['table']>;
 

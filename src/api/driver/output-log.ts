@@ -1,8 +1,7 @@
 import type { SinkWriter, WriteRequest } from '../../connectors/connector.js';
 import { objectsOf } from '../../formats/objects.js';
+import { CHANGE_KINDS, type ChangeKind } from '../../types/batch.js';
 import type { Field } from '../../types/data-type.js';
-import { CHANGE_KINDS } from '../processor/running.js';
-import type { ChangeKind } from '../processor/types.js';
 import type { AnyRow } from '../schema.js';
 
 export interface Change<Row = AnyRow> {

@@ -10,14 +10,13 @@ import { type ReadonlyStore, readStore } from '../../state/stores/read-store.js'
 import type { ReadonlySessionStore } from '../../state/stores/session-store.js';
 import type { ReadonlyVersionedStore } from '../../state/stores/versioned-store.js';
 import type { ReadonlyWindowStore } from '../../state/stores/window-store.js';
+import { CHANGE_KINDS, type ChangeKind } from '../../types/batch.js';
 import { type DataType, timestampType } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
 import { timeZoneNamed, UTC } from '../../types/time-zone.js';
 import { msOf, type Time } from '../../types/value.js';
 import { type Duration, durationMs } from '../builder/syntax.js';
 import { refuseUnknownOptions } from '../known-options.js';
-import { CHANGE_KINDS } from '../processor/running.js';
-import type { ChangeKind } from '../processor/types.js';
 import type { TimeInput } from '../queries/views.js';
 import type { AnyRow } from '../schema.js';
 import type { SessionOptions } from '../session.js';

@@ -4,7 +4,7 @@ import type { ProgramHost, ProgramInstance, TimeDomain } from '../../operators/p
 import { shortened } from '../../runtime/words.js';
 import { show } from '../../state/codecs/codec.js';
 import type { StoreFactory } from '../../state/stores/stores.js';
-import type { Batch } from '../../types/batch.js';
+import { type Batch, CHANGE_KINDS } from '../../types/batch.js';
 import { type Field, isMoment } from '../../types/data-type.js';
 import { AsofError, messageOf, scriptError } from '../../types/errors.js';
 import { timeZoneNamed, UTC } from '../../types/time-zone.js';
@@ -12,11 +12,9 @@ import type { MaybePromise, Value } from '../../types/value.js';
 import { durationMs } from '../builder/syntax.js';
 import { refuseUnknownOptions } from '../known-options.js';
 import type { AnyRow, Schema } from '../schema.js';
-import type { ChangeKind, ProcessorBase, ProcessorContext, ProcessorHooks, ProcessorTime, RowHook } from './types.js';
+import type { ProcessorBase, ProcessorContext, ProcessorHooks, ProcessorTime, RowHook } from './types.js';
 
 /** By {@link RowKind}. */
-export const CHANGE_KINDS: readonly ChangeKind[] = ['insert', 'retract', 'update', 'delete'];
-
 const EXCERPT_CHARS = 400;
 
 interface Shape {

@@ -1,5 +1,6 @@
 import type { StoreFactory } from '../../state/stores/stores.js';
 import type { Duration } from '../builder/syntax.js';
+import type { ChangeKind } from '../../types/batch.js';
 import type { ColumnName, InputRow, OneOrMore, RowOf, Schema } from '../schema.js';
 
 /** Event time or the clock, in epoch milliseconds. */
@@ -27,8 +28,6 @@ export interface ProcessorContext<Output> {
   /** Adds to a named figure of the run's `stats.counters`. */
   readonly count: (name: string, amount?: number) => void;
 }
-
-export type ChangeKind = 'insert' | 'retract' | 'update' | 'delete';
 
 export interface RowInfo {
   /** Its event time in epoch milliseconds. NaN if its input has none, or it is NULL. */

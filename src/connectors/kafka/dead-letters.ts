@@ -4,7 +4,7 @@ import type { Cluster } from './client/cluster.js';
 import { type PartitionOffset, partitionName } from './client/config.js';
 import { OutOfRange } from './client/cursor.js';
 import type { Fetcher } from './client/fetcher.js';
-import { parseRecordAddress } from './record-address.js';
+import { parseRecordAddress } from '../record-address.js';
 import { bytesAt, headersAt, type Records } from './records/decode.js';
 import { BATCH_OVERHEAD_BYTES, encodeHeaders } from './records/encode.js';
 import type { RecordHeader } from './records/layout.js';

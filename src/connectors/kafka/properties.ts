@@ -10,7 +10,7 @@ import {
 } from './client/config.js';
 import { COMPRESSIONS } from './records/compression.js';
 import { readSasl } from './sign-in/options.js';
-import type { KafkaTokenFunction } from './sign-in/tokens.js';
+import type { KafkaTokenFunction } from '../kafka-token.js';
 
 /** The options under `properties.`, which have the names of Kafka's Java client. */
 export interface Properties {

@@ -4,7 +4,7 @@ import { AsofError } from '../../types/errors.js';
 import type { ReadRequest } from '../connector.js';
 import { partitionName } from './client/config.js';
 import type { DeadLetterWriter } from './dead-letters.js';
-import { describeRecord } from './record-address.js';
+import { describeRecord } from '../record-address.js';
 import type { Records } from './records/decode.js';
 import { partitionOfKey } from '../../operators/exchange/partition.js';
 import { type Origin, RowDecoder, type UnreadableRecord } from './row-decoder.js';

@@ -1,25 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import { inspect, types as nodeTypes } from 'node:util';
-import { rowFromJavaScript, Unfit } from '../../formats/objects.js';
+import { types as nodeTypes } from 'node:util';
 import { batchFromRows } from '../../types/batch.js';
-import type { Field } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
-import { type TimeZone, timeZoneNamed, UTC } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
 import type { Capabilities } from '../capabilities.js';
 import type { Connector, ReadRequest, SinkWriter, SourceEvent, SourceReader } from '../connector.js';
-import { BATCH_ROWS_MAX, PARTITION, withSourceOrder } from './columns.js';
-
-export type Rows<Row = unknown> = Iterable<Row> | AsyncIterable<Row>;
-
-export interface IterableTable {
-  readonly name: string;
-  readonly fields: readonly Field[];
-  /** A function is called for each reading. */
-  readonly rows: Rows | (() => Rows);
-  /** Undefined if the program does not say. */
-  readonly bounded: boolean | undefined;
-}
+import { BATCH_ROWS_MAX, type IterableTable, PARTITION, wantedValuesOf, withSourceOrder } from '../program-rows.js';
 
 /** How long the rows of a function count as queued at the start, as it may first have to open what it reads. */
 const OPENING_MS = 100;
@@ -78,7 +64,6 @@ export class IterableConnector implements Connector {
 class IterableReader implements SourceReader {
   readonly #table: IterableTable;
   readonly #request: ReadRequest;
-  readonly #zone: TimeZone;
   readonly #iterator: Iterator<unknown> | AsyncIterator<unknown>;
   readonly #isAsync: boolean;
   readonly #onBacklogRead: () => void;
@@ -100,7 +85,6 @@ class IterableReader implements SourceReader {
     this.#opensUntil = typeof table.rows === 'function' ? request.now() + OPENING_MS : -Infinity;
     this.#table = table;
     this.#request = request;
-    this.#zone = timeZoneNamed(request.timeZone) ?? UTC;
     this.#isAsync = Symbol.asyncIterator in rows;
     this.#iterator = Symbol.asyncIterator in rows ? rows[Symbol.asyncIterator]() : rows[Symbol.iterator]();
   }
@@ -182,22 +166,8 @@ class IterableReader implements SourceReader {
 
   /** Converts at once, since an iterable may hand out the same object again with other values. */
   #accept(row: unknown): void {
-    const line = ++this.#pulled;
-    try {
-      const values = rowFromJavaScript(row, this.#table.fields, this.#zone);
-      this.#rows.push(this.#request.wanted.map((index) => values[index]));
-    } catch (error) {
-      if (!(error instanceof Unfit)) throw error;
-      const text = inspect(row, { breakLength: Infinity });
-      this.#request.reject({
-        origin: this.#table.name,
-        line,
-        column: 1,
-        reason: error.message,
-        text,
-        skippable: false,
-        isObject: true,
-      });
-    }
+    const { name, fields } = this.#table;
+    const values = wantedValuesOf(row, fields, { origin: name, line: ++this.#pulled }, this.#request);
+    if (values !== undefined) this.#rows.push(values);
   }
 }

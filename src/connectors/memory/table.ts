@@ -1,7 +1,7 @@
 import { type Batch, detachBatch, withColumns } from '../../types/batch.js';
 import type { Capabilities } from '../capabilities.js';
 import type { Connector, ReadRequest, SinkWriter, SourceEvent, SourceReader, WriteRequest } from '../connector.js';
-import { PARTITION, withSourceOrder } from './columns.js';
+import { PARTITION, withSourceOrder } from '../program-rows.js';
 import { MemoryPosition } from './position.js';
 
 /** A table that is bound to nothing. A run reads the rows that it held when the run began. */

@@ -1,6 +1,5 @@
 import type { Connector, TableDeclaration } from '../../connectors/connector.js';
-import { MemoryConnector } from '../../connectors/memory/table.js';
-import { connectorFor, connectorForFile } from '../../connectors/registry.js';
+import { connectorForFile, memoryConnector } from '../../connectors/registry.js';
 import type { ColumnDefinition, CreateTable, Expression, Watermark } from '../../sql/ast.js';
 import type { Field } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
@@ -9,10 +8,12 @@ import { didYouMean } from '../../types/suggest.js';
 import { columnNamed, columnsNamed, matching, namesOf, refuseRepeats } from '../names.js';
 import { readRetentionMs } from '../settings.js';
 import type { EventTime, HistoryOptions, Table, TableColumn } from './definitions.js';
+import type { SessionConnectors } from './session-connectors.js';
 import type { Variables } from './variables.js';
 
 export interface TableContext {
   readonly baseDir: string;
+  readonly connectors: SessionConnectors;
   readonly variables: Variables;
   /** The file that `--input` binds the table to. */
   readonly input: string | undefined;
@@ -69,7 +70,7 @@ function tableOf(statement: CreateTable, context: TableContext, isMetadata: (key
     kafkaToken: context.kafkaToken,
     span: statement.name.span,
   };
-  const own = context.variables.hidingSecrets(() => connect(declaration, context.input));
+  const own = context.variables.hidingSecrets(() => connect(declaration, context));
   const substitute = context.substitute?.(declaration, own.connector);
   const storage = substitute ? { ...own, connector: substitute, append: undefined } : own;
   return {
@@ -95,17 +96,17 @@ function overlaid(entries: readonly OptionEntry[], more: readonly OptionEntry[])
 
 function connect(
   declaration: TableDeclaration,
-  input: string | undefined,
+  { input, connectors }: TableContext,
 ): Pick<Table, 'connector' | 'append' | 'history'> {
   const { options } = declaration;
   const history = readHistory(options);
   const isExternal = options.names().some((name) => !name.startsWith('asof.'));
   if (input === undefined && !isExternal) {
     options.refuseUnknown();
-    const connector = new MemoryConnector();
-    return { connector, history, append: (batch) => connector.append(batch) };
+    const connector = memoryConnector();
+    return { connector, history, append: (batch) => connector.memory?.append(batch) };
   }
-  const connector = input === undefined ? connectorFor(declaration) : connectorForFile(declaration, input);
+  const connector = input === undefined ? connectors.create(declaration) : connectorForFile(declaration, input);
   options.refuseUnknown();
   return { connector, history };
 }

@@ -1,7 +1,8 @@
 import { HttpClient, isTransient, jsonBodyOf } from '../../../formats/http.js';
 import { AsofError } from '../../../types/errors.js';
 import type { TokenSupply } from '../client/config.js';
-import { fromFunction, type KafkaToken } from './tokens.js';
+import type { KafkaToken } from '../../kafka-token.js';
+import { fromFunction } from './tokens.js';
 
 export interface ClientCredentials {
   readonly url: URL;

@@ -4,10 +4,11 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../../../types/errors.js';
 import type { Options } from '../../../types/options.js';
+import type { KafkaTokenFunction } from '../../kafka-token.js';
 import { type Address, formatAddress, type SaslConfig, type TokenSupply } from '../client/config.js';
 import { fromClientCredentials } from './client-credentials.js';
 import { fromMskIam } from './msk-iam.js';
-import { cached, fromFunction, fromModule, type KafkaTokenFunction } from './tokens.js';
+import { cached, fromFunction, fromModule } from './tokens.js';
 
 export interface SignInContext {
   /** Whether `security.protocol` asks for SASL. */

@@ -1,7 +1,5 @@
-import type { PartitionOffset } from './client/config.js';
-
 /** From `topic:partition:offset`. A topic's name has no colon. */
-export function parseRecordAddress(address: string): PartitionOffset {
+export function parseRecordAddress(address: string): { topic: string; partition: number; offset: number } {
   const [topic, partition, offset] = address.split(':');
   return { topic, partition: Number(partition), offset: Number(offset) };
 }
