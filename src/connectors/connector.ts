@@ -253,7 +253,7 @@ export interface SinkWriter {
   /** The run failed: takes back what no checkpoint covers, where that can be done. */
   abort(): Promise<void>;
   /** Names what holds rows that were written since then, and is out of its reach, as the table has another path now. */
-  strandedSince?(earlier: EarlierBookmarks): readonly string[];
+  strandedSince?(earlier: EarlierBookmarks): Promise<readonly string[]>;
   /** Present if other threads can encode for it. The bytes are the caller's again once `write` resolves. */
   readonly encoded?: { readonly request: EncodeRequest; write(bytes: Uint8Array): Promise<void> };
 }

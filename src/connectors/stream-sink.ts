@@ -4,7 +4,7 @@ import type { EncodeRequest, Encoder } from '../formats/format.js';
 import type { Batch } from '../types/batch.js';
 import { SinkClosed, type SinkWriter } from './connector.js';
 import { fileFault } from './filesystem/faults.js';
-import { writeFully } from './filesystem/output/disk.js';
+import { writeFully } from './filesystem/file-system/local/writer.js';
 
 export interface StreamSinkOptions {
   readonly stream: Writable;

@@ -1,6 +1,5 @@
 import { attempt } from '../connectors/filesystem/faults.js';
-import { StoredInput } from '../connectors/filesystem/input/stored-input.js';
-import { statsOf } from '../connectors/filesystem/location.js';
+import { localFileSystem } from '../connectors/filesystem/file-system/local/file-system.js';
 import { scriptError } from '../types/errors.js';
 
 /** How each kind of report begins. */
@@ -19,10 +18,11 @@ export function refuseOtherFile(kind: keyof typeof STARTS, path: string): void {
 }
 
 function startOf(path: string): string {
-  if (!statsOf(path)?.isFile()) return '';
-  const file = StoredInput.ofFile(path);
+  if (localFileSystem.stat(path)?.kind !== 'file') return '';
+  const file = localFileSystem.open(path);
+  const start = Buffer.alloc(START_BYTES);
   try {
-    return file.read(0, Math.min(file.size, START_BYTES)).toString();
+    return start.toString('utf8', 0, file.read(start, 0));
   } finally {
     file.close();
   }

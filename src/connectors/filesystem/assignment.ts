@@ -20,7 +20,7 @@ export const FILE_METADATA: ReadonlyMap<string, DataType> = new Map([
 /** Divides the wanted columns between a file's records, its folders and its metadata. */
 export function assignmentFor(table: FileTable, request: ReadRequest, file: ListedFile, rank: number): Assignment {
   const { timeZone } = request;
-  const texts = file.stats ? partitionTexts(file.path, file.root, table) : new Map<number, string | null>();
+  const texts = file.status ? partitionTexts(file.path, file.root, table) : new Map<number, string | null>();
   const fields = table.fields.filter((_, index) => !texts.has(index));
   const wanted: number[] = [];
   const columns = request.wanted.map((index): ColumnOrigin => {
@@ -49,15 +49,15 @@ function isOfFormat(key: string): boolean {
   return key !== POSITION && key !== SPLIT_RANK && !FILE_METADATA.has(key);
 }
 
-function metadataOrigin(key: string, { path, stats }: ListedFile, rank: number): ColumnOrigin {
+function metadataOrigin(key: string, { path, status }: ListedFile, rank: number): ColumnOrigin {
   if (isOfFormat(key)) return { kind: 'decoded' };
   if (key === POSITION) return { kind: 'position' };
   if (key === SPLIT_RANK) return { kind: 'constant', type: DOUBLE, value: rank };
   const values: Record<string, string | number | undefined> = {
     'file.path': path,
     'file.name': basename(path),
-    'file.size': stats?.size,
-    'file.modification-time': stats && Math.floor(stats.mtimeMs),
+    'file.size': status?.size,
+    'file.modification-time': status && Math.floor(status.modifiedAtMs),
   };
   const type = FILE_METADATA.get(key);
   assert(type, `metadata '${key}' was checked`);

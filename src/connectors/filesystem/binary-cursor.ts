@@ -24,23 +24,27 @@ export class BinaryCursor implements Cursor {
   readonly #blocks: AsyncIterator<BinaryBlock>;
   #position: BinaryPosition;
 
-  constructor(codec: BinaryCodec, input: StoredInput, request: CursorRequest, follows: boolean) {
-    const from = request.from as BinaryPosition | undefined;
-    const { size, stamp } = input;
+  static async open(
+    codec: BinaryCodec,
+    input: StoredInput,
+    request: CursorRequest,
+    follows: boolean,
+  ): Promise<BinaryCursor> {
+    return new BinaryCursor(codec, input, request, follows, await startIn(input, request));
+  }
+
+  private constructor(
+    codec: BinaryCodec,
+    input: StoredInput,
+    request: CursorRequest,
+    follows: boolean,
+    start: BinaryPosition,
+  ) {
     this.#input = input;
     this.#request = request;
     this.#follows = follows;
-    if (from !== undefined && from.stamp === stamp) {
-      this.#position = from;
-    } else {
-      const earlier = from?.rows ? from : { rows: 0, size: 0, checksum: 0 };
-      if (earlier.size > size || input.checksum(0, earlier.size, 0) !== earlier.checksum) {
-        throw new ChangedInput('has been replaced or rewritten');
-      }
-      const checksum = request.resumable ? input.checksum(earlier.size, size, earlier.checksum) : 0;
-      this.#position = { rows: earlier.rows, size, checksum, stamp };
-    }
-    this.#blocks = codec.read(input, request.request, this.#position.rows)[Symbol.asyncIterator]();
+    this.#position = start;
+    this.#blocks = codec.read(input, request.request, start.rows)[Symbol.asyncIterator]();
   }
 
   async next(spare: ArrayBufferLike = new ArrayBuffer(0)): Promise<Piece | 'paused' | 'ended'> {
@@ -67,11 +71,11 @@ export class BinaryCursor implements Cursor {
 
   async ready(): Promise<void> {}
 
-  park(): boolean {
+  async park(): Promise<boolean> {
     return false;
   }
 
-  unpark(): boolean {
+  async unpark(): Promise<boolean> {
     return false;
   }
 
@@ -88,4 +92,17 @@ export class BinaryCursor implements Cursor {
       throw error;
     }
   }
+}
+
+/** The position to go on from, in the file as it is now. */
+async function startIn(input: StoredInput, request: CursorRequest): Promise<BinaryPosition> {
+  const from = request.from as BinaryPosition | undefined;
+  const { size, stamp } = input;
+  if (from !== undefined && from.stamp === stamp) return from;
+  const earlier = from?.rows ? from : { rows: 0, size: 0, checksum: 0 };
+  if (earlier.size > size || (await input.checksum(0, earlier.size, 0)) !== earlier.checksum) {
+    throw new ChangedInput('has been replaced or rewritten');
+  }
+  const checksum = request.resumable ? await input.checksum(earlier.size, size, earlier.checksum) : 0;
+  return { rows: earlier.rows, size, checksum, stamp };
 }

@@ -1,7 +1,4 @@
-import { accessSync, constants } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
 import { textFormatNamed } from '../../formats/registry.js';
-import { AsofError } from '../../types/errors.js';
 import type { Capabilities } from '../capabilities.js';
 import type {
   Connector,
@@ -14,11 +11,12 @@ import type {
 } from '../connector.js';
 import type { ConnectorRecipe } from '../recipe.js';
 import { FILE_METADATA } from './assignment.js';
-import { attempt, shownPath } from './faults.js';
-import { listFiles, wouldList } from './listing.js';
-import { realPathOf, STANDARD_STREAM, statsOf } from './location.js';
-import { openFileSink, STANDARD_ERROR } from './output/open-sink.js';
-import { isPartFile, targetOf } from './output/target.js';
+import { listLocalFiles } from './listing.js';
+import { realPathOf, STANDARD_STREAM } from './location.js';
+import { openFileSink } from './output/open-sink.js';
+import { overwrittenInput } from './output/overlap.js';
+import { STANDARD_ERROR } from './output/pipe-sink.js';
+import { checkWritable } from './output/target.js';
 import { FileSource } from './source.js';
 import type { FileTable } from './table.js';
 
@@ -43,38 +41,18 @@ export class FileConnector implements Connector {
   }
 
   async probe({ role }: ProbeRequest): Promise<void> {
-    if (role === 'source' || this.#table.isPipe) return;
-    const { path, stagingDir } = targetOf(this.#table);
-    // A run makes the folders that are missing, so what counts is the nearest that exists.
-    attempt('write', path, () => {
-      let folder = stagingDir;
-      while (statsOf(folder) === undefined) folder = dirname(folder);
-      if (!statsOf(folder)?.isDirectory()) {
-        const problem = `cannot write ${shownPath(path)}: ${shownPath(folder)} is a file, and has to be a folder`;
-        throw new AsofError('output', `${problem}; move it, or write to another path`);
-      }
-      accessSync(folder, constants.W_OK | constants.X_OK);
-    });
+    if (role === 'sink' && !this.#table.isPipe) await checkWritable(this.#table);
   }
 
   overwrites(other: Connector): string | undefined {
     if (!(other instanceof FileConnector) || this.#table.isPipe || other.#table.isPipe) return undefined;
-    const { location } = other.#table;
-    const target = targetOf(this.#table);
-    const isWritten = (path: string): boolean =>
-      target.isFolder ? isPartFile(path) && relative(target.path, path).split(sep)[0] !== '..' : path === target.path;
-    const hit = listFiles(location).files.find(({ path }) => isWritten(realPathOf(path)));
-    if (hit) return shownPath(hit.path);
-    const isSamePlace = realPathOf(location.path) === target.path;
-    return isSamePlace || wouldList(location, join(target.path, target.nameOf('', 0)))
-      ? shownPath(target.path)
-      : undefined;
+    return overwrittenInput(this.#table, other.#table.location);
   }
 
   localPaths(role: Role): string[] {
     const { location, isPipe } = this.#table;
     if (role === 'sink') return [realPathOf(location.path)];
-    return isPipe ? [] : listFiles(location).files.map(({ path }) => realPathOf(path));
+    return isPipe ? [] : listLocalFiles(location).map(({ path }) => realPathOf(path));
   }
 }
 

@@ -41,8 +41,8 @@ export interface Cursor {
   ready(): Promise<void>;
   readonly bytesRead: number;
   /** After a pause: frees what it can, and tells whether it is worth keeping until the file changes. */
-  park(): boolean;
+  park(): Promise<boolean>;
   /** Whether it can go on in the changed file. If not, a new cursor has to. */
-  unpark(assignment: Assignment): boolean;
+  unpark(assignment: Assignment): Promise<boolean>;
   close(): void;
 }

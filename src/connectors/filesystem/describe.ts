@@ -13,7 +13,6 @@ import { fileFault, inputError, shownPath } from './faults.js';
 import { type FileFormat, fileFormatForExtension, fileFormatNamed, textFormat } from './formats.js';
 import { BlockBuffer, RECORD_BYTES_MAX } from './input/block-buffer.js';
 import { refuseInvalidUtf8 } from './input/encodings.js';
-import { FileInput } from './input/file-input.js';
 import { StoredInput } from './input/stored-input.js';
 import { NotText, TextInput } from './input/text-input.js';
 import { type ListedFile, listFiles, nothingToRead } from './listing.js';
@@ -40,34 +39,34 @@ export async function describeFiles(location: Location, request: DescribeRequest
     throw scriptError(
       `${shown} is a pipe, which cannot be read once for its types and again for its rows; save it to a file`,
     );
-  const { kind, files } = listFiles(location);
+  const { kind, files } = await listFiles(location);
   if (files.length === 0) {
     throw kind === 'folder'
       ? inputError(`the folder ${shown} holds no files`)
-      : nothingToRead(request.name, location, kind);
+      : await nothingToRead(request.name, location, kind);
   }
-  let format = formatAt(location);
+  let format = formatAt(location, files);
   if (format === undefined && files.some(({ path }) => fileFormatForExtension(extensionOf(path))))
     throw scriptError(`${shown} holds files of several kinds; choose by a glob in quotes, such as '${shown}/*.csv'`);
   const table = new TableGuess(request);
   const isNamed = format !== undefined;
-  const describeFile = async ({ path }: ListedFile): Promise<void> => {
+  const describeFile = async (file: ListedFile): Promise<void> => {
     if (!isNamed) {
-      const own = await formatShownBy(path, request.encoding);
+      const own = await formatShownBy(file, request.encoding);
       if (own === undefined) return;
       if (own !== (format ??= own))
         throw inputError(
           `it is ${own.name}, and an earlier file is ${format.name}; choose files of one kind by a glob in quotes`,
         );
     }
-    if (format && 'load' in format) await describeBinary(path, format, table, request, guessOwnSchema);
-    else if (format) await describeText(path, format, table, request);
+    if (format && 'load' in format) await describeBinary(file, format, table, request, guessOwnSchema);
+    else if (format) await describeText(file, format, table, request);
     table.endFile();
   };
   await table.learn(() => eachFile(files, describeFile));
   const binary = format && 'load' in format ? format : undefined;
   if (binary && [...table.columns.values()].some(({ drift }) => drift))
-    await eachFile(files, ({ path }) => describeBinary(path, binary, table, request, guessDrift));
+    await eachFile(files, (file) => describeBinary(file, binary, table, request, guessDrift));
   if (format === undefined || table.columns.size === 0)
     throw inputError(`${shown} is empty, so its columns are unknown; declare them in a script`);
   await table.learn(() => {
@@ -89,8 +88,8 @@ async function eachFile(files: readonly ListedFile[], look: (file: ListedFile) =
 }
 
 /** By its first bytes, for a file whose name does not say, as with those of Hive, Athena and Firehose. */
-async function formatShownBy(path: string, encoding: string | undefined): Promise<FileFormat | undefined> {
-  const input = new TextInput(new FileInput(path, false), path, encoding);
+async function formatShownBy(file: ListedFile, encoding: string | undefined): Promise<FileFormat | undefined> {
+  const input = await TextInput.open(file, encoding);
   try {
     const buffer = new BlockBuffer(input);
     await buffer.fill();
@@ -105,14 +104,14 @@ async function formatShownBy(path: string, encoding: string | undefined): Promis
 }
 
 async function describeBinary(
-  path: string,
+  file: ListedFile,
   format: BinaryFormat,
   table: TableGuess,
   { sheet }: DescribeRequest,
   guess: typeof guessOwnSchema,
 ): Promise<void> {
   const settings = format.configure(Options.from({}));
-  const input = await StoredInput.open(path);
+  const input = await StoredInput.open(file);
   try {
     if (format.name !== 'xlsx') return await guess(input, await format.load(), { name: format.name, settings }, table);
     const { guessWorkbook } = await import('../../formats/xlsx/infer.js');
@@ -123,12 +122,12 @@ async function describeBinary(
 }
 
 async function describeText(
-  path: string,
+  file: ListedFile,
   format: FileFormat,
   table: TableGuess,
   { encoding }: DescribeRequest,
 ): Promise<void> {
-  const input = new TextInput(new FileInput(path, false), path, encoding);
+  const input = await TextInput.open(file, encoding);
   try {
     const buffer = new BlockBuffer(input);
     let line = 1;

@@ -14,6 +14,7 @@ const CAUSES = new Map([
   ['EISDIR', 'it is a folder'],
   ['ELOOP', 'its symbolic links form a loop'],
   ['ENAMETOOLONG', 'the name is too long'],
+  ['ESTALE', 'it was replaced while it was open; run again'],
   ['EMFILE', 'too many files are open; raise the limit with `ulimit -n`'],
 ]);
 
@@ -28,7 +29,7 @@ export function shownPath(path: string): string {
   return near === '' || near.startsWith('..') || isAbsolute(near) ? path : near;
 }
 
-/** Words a refusal by the operating system for the user. Any other error is returned as it is. */
+/** Words a refusal by a file system for the user. Any other error is returned as it is. */
 export function fileFault(action: 'read' | 'write', path: string, error: unknown): unknown {
   const code = systemCodeOf(error);
   if (code === undefined) return error;
@@ -36,12 +37,25 @@ export function fileFault(action: 'read' | 'write', path: string, error: unknown
   return new AsofError(action === 'read' ? 'input' : 'output', message, { cause: error });
 }
 
+/** Words a failure of `work`, whether it comes at once or by a promise. */
 export function attempt<T>(action: 'read' | 'write', path: string, work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
+  const fail = (error: unknown): never => {
     throw fileFault(action, path, error);
+  };
+  try {
+    const result = work();
+    return result instanceof Promise ? (result.catch(fail) as T) : result;
+  } catch (error) {
+    return fail(error);
   }
+}
+
+export function changedOutput(path: string, how: string): AsofError {
+  return new AsofError(
+    'output',
+    `the output ${shownPath(path)} has been ${how} since asof wrote it, so rows would be lost or repeated; ` +
+      'put the file back, write to another path, or remove the output and start afresh with a new state folder',
+  );
 }
 
 /** A fault in a file's content, found by code that does not know the file's name. */

@@ -1,33 +1,59 @@
-import { basename, dirname, join } from 'node:path';
+import { basename } from 'node:path';
 import { AsofError } from '../../types/errors.js';
 import { groupBy } from '../../types/group-by.js';
 import type { Bookmarks } from '../connector.js';
 import type { EarlierBookmarks, SourceChange, SourcePast } from '../past.js';
 import { shownPath } from './faults.js';
 import { blocksOf, bookmarkOf } from './file-bookmark.js';
+import { dirname, join } from './file-system/paths.js';
 import type { KnownFile } from './known-file.js';
 import type { KnownFiles, Survey } from './known-files.js';
 import type { ListedFile } from './listing.js';
-import { statsOf } from './location.js';
 import type { FileTable } from './table.js';
 
 /** What the files that were rewritten, swapped or removed since the last run mean for the rows that were read. */
 export class FilePast implements SourcePast {
   readonly changes: SourceChange[] = [];
   /** The files that are gone, and whose rows still count. */
-  readonly archived: readonly KnownFile[];
+  archived: readonly KnownFile[] = [];
   readonly #known: KnownFiles;
   readonly #survey: Survey;
   readonly #bookmarks: Bookmarks;
 
   /** `unread` has the ids of the files with something new. */
-  constructor(table: FileTable, known: KnownFiles, survey: Survey, bookmarks: Bookmarks, unread: readonly string[]) {
+  static async of(
+    table: FileTable,
+    known: KnownFiles,
+    survey: Survey,
+    bookmarks: Bookmarks,
+    unread: readonly string[],
+  ): Promise<FilePast> {
+    const past = new FilePast(known, survey, bookmarks);
+    await past.#noteChanges(table);
+    past.#noteReordering(unread);
+    return past;
+  }
+
+  private constructor(known: KnownFiles, survey: Survey, bookmarks: Bookmarks) {
     this.#known = known;
     this.#survey = survey;
     this.#bookmarks = bookmarks;
+  }
+
+  missingSince(earlier: EarlierBookmarks): string[] {
+    return this.archived.filter(({ id }) => this.#wasReadSince(id, earlier)).map(nameOf);
+  }
+
+  goBack(earlier: EarlierBookmarks): void {
+    for (const id of this.#survey.files.keys())
+      if (this.#wasReadSince(id, earlier)) this.#known.amend(id, { isOwed: true });
+  }
+
+  async #noteChanges(table: FileTable): Promise<void> {
+    const [known, survey] = [this.#known, this.#survey];
     for (const [id, listed] of survey.files) if (survey.changed.has(id)) this.changes.push(this.#changeOf(id, listed));
     const gone = survey.gone.filter(({ bookmark, note }) => blocksOf(bookmark) > 0 || note.isOwed);
-    const removed = removedAmong(gone, table, survey);
+    const removed = await removedAmong(gone, table, survey);
     for (const [{ id, bookmark }, description] of removed) {
       if (blocksOf(bookmark) === 0) known.forget(id);
       else this.changes.push({ kind: 'rewritten', description, spares: (earlier) => isUnread(id, earlier) });
@@ -41,16 +67,6 @@ export class FilePast implements SourcePast {
           `changed; put the file back, or give ${table.name} the option 'asof.removed-files' = 'deleted' to go on without its rows`,
       );
     }
-    this.#noteReordering(unread);
-  }
-
-  missingSince(earlier: EarlierBookmarks): string[] {
-    return this.archived.filter(({ id }) => this.#wasReadSince(id, earlier)).map(nameOf);
-  }
-
-  goBack(earlier: EarlierBookmarks): void {
-    for (const id of this.#survey.files.keys())
-      if (this.#wasReadSince(id, earlier)) this.#known.amend(id, { isOwed: true });
   }
 
   #wasReadSince(id: string, earlier: EarlierBookmarks): boolean {
@@ -99,7 +115,11 @@ function nameOf({ id, path }: KnownFile): string {
 }
 
 /** The files whose rows have gone with them, each with the reason. */
-function removedAmong(gone: readonly KnownFile[], table: FileTable, survey: Survey): Map<KnownFile, string> {
+async function removedAmong(
+  gone: readonly KnownFile[],
+  table: FileTable,
+  survey: Survey,
+): Promise<Map<KnownFile, string>> {
   const removed = new Map<KnownFile, string>();
   for (const file of gone) {
     if (survey.moved.has(file.id)) removed.set(file, `${nameOf(file)} was moved`);
@@ -114,7 +134,7 @@ function removedAmong(gone: readonly KnownFile[], table: FileTable, survey: Surv
     const present = listed.get(folder) ?? [];
     // A rewrite gives some parts the very content that they had.
     const isEmptied = present.length > 0 && present.every(([id]) => added.has(id) || survey.copied.has(id));
-    if (!(isEmptied || present.some(([id]) => added.has(id))) || !isWrittenWhole(folder)) continue;
+    if (!(isEmptied || present.some(([id]) => added.has(id))) || !(await isWrittenWhole(present[0][1]))) continue;
     const wentNow = files.filter(({ note }) => !note.isArchived);
     if (!isEmptied && wentNow.length === 0) continue;
     if (!isEmptied || wentNow.length < files.length) {
@@ -130,7 +150,8 @@ function removedAmong(gone: readonly KnownFile[], table: FileTable, survey: Surv
   return removed;
 }
 
-/** Spark, Hive and their like rewrite a partition folder, or a folder that they mark, with files of new names. */
-function isWrittenWhole(folder: string): boolean {
-  return basename(folder).includes('=') || statsOf(join(folder, '_SUCCESS')) !== undefined;
+/** Whether the file is in a partition folder or a marked one, which Spark, Hive and their like rewrite with new names. */
+async function isWrittenWhole({ fileSystem, path }: ListedFile): Promise<boolean> {
+  const folder = dirname(path);
+  return basename(folder).includes('=') || (await fileSystem.stat(join(folder, '_SUCCESS'))) !== undefined;
 }

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
-import { resolve, sep } from 'node:path';
 import type picomatch from 'picomatch';
+import { resolve, segmentsOf } from './file-system/paths.js';
 import type { Location } from './location.js';
 
 /** A path with `*`, `?`, `[...]`, `{a,b}` or `**` in it. */
@@ -16,7 +16,7 @@ export const ANY_DEPTH = '**';
 const WILDCARD = /\*+|\?|\[[!^]?[^\]]+\]|\{[^{}]*,[^{}]*\}/;
 
 export function globOf({ written, baseDir }: Location): Glob | undefined {
-  const names = written.split(sep === '/' ? '/' : /[\\/]/);
+  const names = segmentsOf(written);
   const first = names.findIndex((name) => WILDCARD.test(name));
   if (first < 0) return undefined;
   const root = resolve(baseDir, [...names.slice(0, first), '.'].join('/'));

@@ -1,14 +1,14 @@
-import { dirname } from 'node:path';
 import { uncompressedName } from './compression.js';
 import { blocksOf, type FileBookmark, lastStampOf } from './file-bookmark.js';
+import { dirname } from './file-system/paths.js';
 import type { ListedFile } from './listing.js';
-import { statsInStamp } from './stamp.js';
+import { statusInStamp } from './stamp.js';
 
 /** What has become of a file. Unlike its bookmark, this stays when a run goes back. */
 export type FileNote = {
   /** Where it was last seen: from the script, unless the table's path is absolute. Null if another file has that name now. */
   readonly path: string | null;
-  /** Its time of creation, which tells it from a later file that got the same inode. */
+  /** Its time of creation, which tells it from a later file that got the same inode or ETag. */
   readonly bornAt?: number;
   /** An earlier run found it gone. */
   readonly isArchived?: boolean;
@@ -25,10 +25,10 @@ export interface KnownFile {
   readonly bookmark: FileBookmark | undefined;
 }
 
-export function isSameInode({ bookmark, note }: KnownFile, { stats }: ListedFile): boolean {
+export function hasSameId({ bookmark, note }: KnownFile, { status }: ListedFile): boolean {
   const stamp = bookmark && lastStampOf(bookmark);
-  if (stamp === undefined || stats === undefined) return false;
-  return statsInStamp(stamp).ino === stats.ino && (note.bornAt ?? stats.birthtimeMs) === stats.birthtimeMs;
+  if (stamp === undefined || status === undefined) return false;
+  return statusInStamp(stamp).id === status.id && (note.bornAt ?? status.createdAtMs) === status.createdAtMs;
 }
 
 /** Finds the known files that a listed one may have been, and whose content is worth comparing with it. */
@@ -39,9 +39,9 @@ export class Lookalikes {
     for (const file of files) {
       const stamp = file.bookmark && lastStampOf(file.bookmark);
       if (stamp === undefined || blocksOf(file.bookmark) === 0) continue;
-      const [inode, sizeAndTime, ...weaker] = traitsOf(file.id, statsInStamp(stamp));
+      const [id, sizeAndTime, ...weaker] = traitsOf(file.id, statusInStamp(stamp));
       // Two days' files may be equal by chance, so one that was archived needs more than a name or a size.
-      for (const trait of [inode, sizeAndTime, ...(file.note.isArchived ? [] : weaker)]) {
+      for (const trait of [id, sizeAndTime, ...(file.note.isArchived ? [] : weaker)]) {
         const alike = this.#byTrait.get(trait) ?? [];
         this.#byTrait.set(trait, alike);
         alike.push(file);
@@ -52,9 +52,9 @@ export class Lookalikes {
   /** The likeliest first. */
   *of(listed: ListedFile): Generator<KnownFile, void> {
     const seen = new Set<KnownFile>();
-    for (const [index, trait] of (listed.stats ? traitsOf(listed.name, listed.stats) : []).entries()) {
+    for (const [index, trait] of (listed.status ? traitsOf(listed.name, listed.status) : []).entries()) {
       for (const file of this.#byTrait.get(trait) ?? []) {
-        if (seen.has(file) || file.path === listed.path || (index === 0 && !isSameInode(file, listed))) continue;
+        if (seen.has(file) || file.path === listed.path || (index === 0 && !hasSameId(file, listed))) continue;
         seen.add(file);
         yield file;
       }
@@ -63,11 +63,11 @@ export class Lookalikes {
 }
 
 /** What a file keeps when it is renamed, moved to another disk, compressed, copied or put into an archive folder. */
-function traitsOf(name: string, { ino, size, mtimeMs }: ReturnType<typeof statsInStamp>): string[] {
+function traitsOf(name: string, { id, size, modifiedAtMs }: ReturnType<typeof statusInStamp>): string[] {
   const stem = uncompressedName(name);
   return [
-    `inode ${ino}`,
-    `size ${size} at ${mtimeMs}`,
+    `id ${id}`,
+    `size ${size} at ${modifiedAtMs}`,
     `path ${dirname(name)}/${stem}`,
     `size ${size}`,
     `name ${stem}`,

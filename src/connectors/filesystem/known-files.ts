@@ -1,4 +1,4 @@
-import { basename, extname, isAbsolute, join, normalize, relative, resolve, sep } from 'node:path';
+import { basename, extname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { AsofError } from '../../types/errors.js';
 import type { Json } from '../../types/value.js';
@@ -7,13 +7,14 @@ import { assignmentFor } from './assignment.js';
 import { uncompressedName } from './compression.js';
 import { ChangedInput, shownPath } from './faults.js';
 import { blocksOf, bookmarkOf, FILE_PREFIX, type FileBookmark, lastStampOf } from './file-bookmark.js';
-import { type FileNote, isSameInode, type KnownFile, Lookalikes } from './known-file.js';
+import { isAbsolute, isWithin, join, relative, resolve } from './file-system/paths.js';
+import { type FileNote, hasSameId, type KnownFile, Lookalikes } from './known-file.js';
 import type { ListedFile } from './listing.js';
-import { statsOf } from './location.js';
+import { fileSystemAt } from './location.js';
 import { openCursor } from './open-cursor.js';
 import { partitionTexts } from './partitions.js';
 import { faultOfFile } from './source-file.js';
-import { stampOf, statsInStamp } from './stamp.js';
+import { stampOf, statusInStamp } from './stamp.js';
 import type { FileTable } from './table.js';
 
 /** A listing, set against the files that are known. */
@@ -68,7 +69,7 @@ export class KnownFiles {
         moved.add(file.id);
         continue;
       }
-      if (!isSameInode(file, listed) && stemOf(file.path ?? '') !== stemOf(listed.path)) copied.add(file.id);
+      if (!hasSameId(file, listed) && stemOf(file.path ?? '') !== stemOf(listed.path)) copied.add(file.id);
       hasRootMoved ||= listed.name === file.id;
       ids.set(listed, file.id);
       lost.delete(file);
@@ -106,7 +107,7 @@ export class KnownFiles {
       const id = ids.get(listed) ?? freeId(listed.name, taken);
       if (!ids.has(listed)) added.push(id);
       files.set(id, listed);
-      this.amend(id, { path: this.#stored(listed.path), bornAt: listed.stats?.birthtimeMs, isArchived: undefined });
+      this.amend(id, { path: this.#stored(listed.path), bornAt: listed.status?.createdAtMs, isArchived: undefined });
     }
     return { files, added, copied, changed, gone: [...lost], moved };
   }
@@ -174,11 +175,11 @@ export class KnownFiles {
     trustsGrowth: boolean,
   ): Promise<ChangedInput | undefined> {
     const stamp = bookmark && lastStampOf(bookmark);
-    const { stats } = listed;
-    if (bookmark === undefined || stamp === undefined || stats === undefined || stamp === stampOf(stats))
+    const { status } = listed;
+    if (bookmark === undefined || stamp === undefined || status === undefined || stamp === stampOf(status))
       return undefined;
-    const before = statsInStamp(stamp);
-    if (trustsGrowth && stats.ino === before.ino && stats.size >= before.size) return undefined;
+    const before = statusInStamp(stamp);
+    if (trustsGrowth && status.id === before.id && status.size >= before.size) return undefined;
     const position = blocksOf(bookmark) === 0 ? undefined : await this.#check(listed, bookmark);
     if (position instanceof ChangedInput) return position;
     // The new position has the file's present stamp, so that the reader need not check it again.
@@ -192,14 +193,16 @@ export class KnownFiles {
     const { id, path, bookmark } = file;
     const name = firstNameOf(id);
     const stamp = bookmark && lastStampOf(bookmark);
-    if (path === undefined || !path.endsWith(sep + normalize(name))) return undefined;
-    const stats = statsOf(path);
-    if (!stats?.isFile() || (stamp !== undefined && statsInStamp(stamp).size !== stats.size)) return undefined;
+    if (path === undefined || join(rootOf(path, name), name) !== path) return undefined;
+    const fileSystem = fileSystemAt(path, this.#table.location);
+    const status = await fileSystem?.stat(path);
+    if (!fileSystem || status?.kind !== 'file' || (stamp !== undefined && statusInStamp(stamp).size !== status.size))
+      return undefined;
     // The table's format may have changed with its path.
     if (listing.length > 0 && !listing.some((each) => extname(stemOf(each.path)) === extname(stemOf(path))))
       return undefined;
     // A listed file may have the same name below another root.
-    const listed = { name: path, root: resolve(path.slice(0, -name.length)), path, stats };
+    const listed = { name: path, root: rootOf(path, name), fileSystem, path, status };
     return (await this.#changeOf(file, listed, false)) === undefined ? listed : undefined;
   }
 
@@ -209,7 +212,7 @@ export class KnownFiles {
     lost: ReadonlySet<KnownFile>,
   ): Promise<KnownFile | undefined> {
     for (const file of lookalikes.of(listed)) {
-      if (!lost.has(file) || !(isSameInode(file, listed) || this.#givesSameValues(file, listed))) continue;
+      if (!lost.has(file) || !(hasSameId(file, listed) || this.#givesSameValues(file, listed))) continue;
       try {
         if (file.bookmark && (await this.holds(listed, file.bookmark))) return file;
       } catch (error) {
@@ -228,8 +231,7 @@ export class KnownFiles {
     ) {
       return false;
     }
-    const isBelowRoot = !relative(listed.root, path).startsWith('..');
-    const formerRoot = isBelowRoot ? listed.root : resolve(path, ...listed.name.split('/').map(() => '..'));
+    const formerRoot = isWithin(listed.root, path) ? listed.root : rootOf(path, listed.name);
     return isDeepStrictEqual(
       partitionTexts(path, formerRoot, this.#table),
       partitionTexts(listed.path, listed.root, this.#table),
@@ -258,6 +260,11 @@ export class KnownFiles {
       throw faultOfFile(listed, error);
     }
   }
+}
+
+/** Goes up from `path` by as many folders as `name` has parts. */
+function rootOf(path: string, name: string): string {
+  return resolve(path, name.replace(/[^/]+/g, '..'));
 }
 
 function stemOf(path: string): string {

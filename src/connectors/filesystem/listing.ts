@@ -1,19 +1,20 @@
-import { readdirSync, realpathSync, type Stats } from 'node:fs';
-import { basename, dirname, join, relative, sep } from 'node:path';
-import { AsofError } from '../../types/errors.js';
+import { basename } from 'node:path';
+import { AsofError, assert } from '../../types/errors.js';
 import { closest } from '../../types/suggest.js';
-import { attempt, shownPath, systemCodeOf } from './faults.js';
+import { attempt, fileFault, shownPath } from './faults.js';
+import { awaited, type Coroutine, run } from './file-system/coroutine.js';
+import type { FileEntry, FileRef, FileStatus, FileSystem } from './file-system/file-system.js';
+import { dirname, isUrl, isWithin, join, relative, segmentsOf } from './file-system/paths.js';
 import { ANY_DEPTH, type Glob, globOf } from './glob.js';
-import { type Location, realPathOf, statsOf } from './location.js';
+import { type Location, localStatusOf, realPathOf } from './location.js';
 import { refuseTableFolders } from './table-folders.js';
 
-export interface ListedFile {
+export interface ListedFile extends FileRef {
   /** The path below `root`. It orders the files and names their positions, wherever the folder is moved. */
   readonly name: string;
   readonly root: string;
-  readonly path: string;
   /** Undefined for a pipe. */
-  readonly stats: Stats | undefined;
+  readonly status: FileStatus | undefined;
 }
 
 export interface Listing {
@@ -30,72 +31,92 @@ export function isHidden(name: string): boolean {
 /** What Hadoop and EMR leave in an object store in place of a folder. */
 const FOLDER_MARKER = '_$folder$';
 
-export function listFiles(location: Location): Listing {
-  const { path } = location;
-  const stats = attempt('read', path, () => statsOf(path));
-  if (stats && !stats.isDirectory())
-    return { kind: 'file', files: [{ name: basename(path), root: dirname(path), path, stats }] };
-  const glob = stats ? { root: path, steps: [] } : globOf(location);
+export async function listFiles(location: Location): Promise<Listing> {
+  return run(listing(location));
+}
+
+/** For planning, which cannot wait for a remote store, and so finds no files in one. */
+export function listLocalFiles(location: Location): readonly ListedFile[] {
+  if (isUrl(location.path)) return [];
+  const found = run(listing(location));
+  assert(!(found instanceof Promise), 'the local disk answers at once');
+  return found.files;
+}
+
+function* listing(location: Location): Coroutine<Listing> {
+  const { fileSystem, path } = location;
+  const status = yield* awaited(attempt('read', path, () => fileSystem.stat(path)));
+  if (status && status.kind !== 'folder')
+    return { kind: 'file', files: [{ name: basename(path), root: dirname(path), fileSystem, path, status }] };
+  const glob = status ? { root: path, steps: [] } : globOf(location);
   if (glob === undefined) return { kind: 'missing', files: [] };
-  const found = new Map<string, Stats>();
-  walk(glob.root, glob.steps, [], found);
-  refuseTableFolders(glob.root, [...found.keys()]);
-  const files = Array.from(found, ([file, fileStats]) => ({
-    name: relative(glob.root, file).replaceAll(sep, '/'),
-    root: glob.root,
-    path: file,
-    stats: fileStats,
-  }));
-  return { kind: stats ? 'folder' : 'glob', files: files.sort((a, b) => (a.name < b.name ? -1 : 1)) };
-}
-
-/** `above` holds the real paths of the folders on the way here, which a link may lead back to. */
-function walk(path: string, steps: Glob['steps'], above: readonly string[], found: Map<string, Stats>): void {
-  if (path.endsWith(FOLDER_MARKER)) return;
-  const stats = attempt('read', path, () => statsOf(path));
-  if (stats?.isFile() && steps.every((step) => step === ANY_DEPTH)) found.set(path, stats);
-  if (!stats?.isDirectory()) return;
-  const folder = attempt('read', path, () => openFolder(path));
-  if (folder === undefined || above.includes(folder.real)) return;
-  const [step = ANY_DEPTH, ...rest] = steps;
-  if (step === ANY_DEPTH && rest.length > 0) walk(path, rest, above, found);
-  const inside = [...above, folder.real];
-  for (const name of folder.names) {
-    if (step !== ANY_DEPTH && step.test(name)) walk(join(path, name), rest, inside, found);
-    if (step === ANY_DEPTH && !isHidden(name)) walk(join(path, name), steps, inside, found);
+  const { root } = glob;
+  const files: ListedFile[] = [];
+  for (const { name, status: listed } of yield* entriesOf(fileSystem, glob)) {
+    const file = join(root, name);
+    const found = listed ?? (yield* awaited(attempt('read', file, () => fileSystem.stat(file))));
+    if (found) files.push({ name, root, fileSystem, path: file, status: found });
   }
+  yield* refuseTableFolders(
+    fileSystem,
+    root,
+    files.map((file) => file.path),
+  );
+  return { kind: status ? 'folder' : 'glob', files: files.sort((a, b) => (a.name < b.name ? -1 : 1)) };
 }
 
-function openFolder(path: string): { real: string; names: string[] } | undefined {
+function* entriesOf(fileSystem: FileSystem, { root, steps }: Glob): Coroutine<FileEntry[]> {
   try {
-    return { real: realpathSync(path), names: readdirSync(path) };
+    return yield* awaited(
+      fileSystem.list(root, {
+        includes: (name) => matches(name.split('/'), steps, 'file'),
+        enters: (name) => matches(name.split('/'), steps, 'folder'),
+      }),
+    );
   } catch (error) {
-    if (systemCodeOf(error) === 'ENOENT') return undefined;
-    throw error;
+    // The error may name a folder further down.
+    throw fileFault('read', error instanceof Error && 'path' in error ? String(error.path) : root, error);
   }
 }
 
-/** Whether a file made at the real path `path` would be listed. */
-export function wouldList(location: Location, path: string): boolean {
-  const { root, steps } = (statsOf(location.path) ? undefined : globOf(location)) ?? { root: location.path, steps: [] };
-  return matches(relative(realPathOf(root), path).split(sep), steps);
+/** Whether a file made at the real path `path` would be listed, or some file in a folder there might. */
+export function wouldList(location: Location, path: string, kind: 'file' | 'folder'): boolean {
+  const glob = localStatusOf(location.path) ? undefined : globOf(location);
+  const root = realPathOf(glob?.root ?? location.path);
+  if (kind === 'folder' && isWithin(path, root)) return true;
+  return isWithin(root, path) && matches(segmentsOf(relative(root, path)), glob?.steps ?? [], kind);
 }
 
-function matches(names: readonly string[], steps: Glob['steps']): boolean {
-  if (names.length === 0) return steps.every((step) => step === ANY_DEPTH);
+/** A folder matches if a file below it might. Once the steps are used up, all that is not hidden matches. */
+function matches(names: readonly string[], steps: Glob['steps'], kind: 'file' | 'folder'): boolean {
+  if (names.length === 0) return kind === 'folder' || steps.every((step) => step === ANY_DEPTH);
+  if (names[0].endsWith(FOLDER_MARKER)) return false;
   const [step = ANY_DEPTH, ...rest] = steps;
-  if (step !== ANY_DEPTH) return step.test(names[0]) && matches(names.slice(1), rest);
-  return (rest.length > 0 && matches(names, rest)) || (!isHidden(names[0]) && matches(names.slice(1), steps));
+  if (step !== ANY_DEPTH) return step.test(names[0]) && matches(names.slice(1), rest, kind);
+  return (
+    (rest.length > 0 && matches(names, rest, kind)) || (!isHidden(names[0]) && matches(names.slice(1), steps, kind))
+  );
 }
 
-export function nothingToRead(table: string, { path }: Location, kind: Listing['kind']): AsofError {
-  if (kind === 'glob') return new AsofError('input', `no file matches ${shownPath(path)}, the path of table ${table}`);
-  let likely: string | undefined;
-  try {
-    likely = closest(basename(path), readdirSync(dirname(path)));
-  } catch {
-    // The folder is missing too.
-  }
+export async function nothingToRead(table: string, location: Location, kind: Listing['kind']): Promise<AsofError> {
+  const shown = shownPath(location.path);
+  if (kind === 'glob') return new AsofError('input', `no file matches ${shown}, the path of table ${table}`);
+  const likely = closest(basename(location.path), await siblingsOf(location));
   const cure = likely === undefined ? `check the path of table ${table}` : `did you mean \`${likely}\`?`;
-  return new AsofError('input', `cannot read ${shownPath(path)}: there is no such file or folder; ${cure}`);
+  return new AsofError('input', `cannot read ${shown}: there is no such file or folder; ${cure}`);
+}
+
+/** The names of the files and folders beside it: a listing offers them all to its filter. */
+async function siblingsOf({ fileSystem, path }: FileRef): Promise<string[]> {
+  const names = new Set<string>();
+  const decline = (name: string): boolean => {
+    names.add(name.split('/')[0]);
+    return false;
+  };
+  try {
+    await fileSystem.list(dirname(path), { includes: decline, enters: decline });
+  } catch {
+    // The message can do without a suggestion.
+  }
+  return [...names];
 }

@@ -1,12 +1,14 @@
-import { readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { systemCodeOf } from './faults.js';
+import { Options } from '../../types/options.js';
+import type { FileRef, FileStatus, FileSystem } from './file-system/file-system.js';
+import { followLinks, localFileSystem } from './file-system/local/file-system.js';
+import { isUrl, originOf, resolve } from './file-system/paths.js';
+import { fileSystemFor } from './file-system/registry.js';
 
 /** The path of standard input or output. */
 export const STANDARD_STREAM = '-';
 
-export interface Location {
+export interface Location extends FileRef {
   /** As the user wrote it, less `file://`. Only this part can be a glob. */
   readonly written: string;
   readonly baseDir: string;
@@ -14,12 +16,13 @@ export interface Location {
   readonly path: string;
 }
 
-/** Undefined for a URL that is not a file's. */
-export function locate(pathOrUrl: string, baseDir: string): Location | undefined {
+/** Undefined for a URL that no file system serves. `options` are the table's. */
+export function locate(pathOrUrl: string, baseDir: string, options = Options.from({})): Location | undefined {
   const written = /^file:/i.test(pathOrUrl) ? pathOfUrl(pathOrUrl) : pathOrUrl;
-  if (/^[a-z][a-z\d+.-]+:\/\//i.test(written)) return undefined;
   const isStandard = [STANDARD_STREAM, '/dev/stdin', '/dev/stdout', '/dev/fd/0', '/dev/fd/1'].includes(written);
-  return { written, baseDir: resolve(baseDir), path: isStandard ? STANDARD_STREAM : resolve(baseDir, written) };
+  const path = isStandard ? STANDARD_STREAM : resolve(baseDir, written);
+  const fileSystem = fileSystemFor(path, options);
+  return fileSystem && { written, baseDir: resolve(baseDir, ''), path, fileSystem };
 }
 
 /** People write these by hand: `file://data/x.csv` is relative, and `?` and `#` belong to the name. */
@@ -32,38 +35,26 @@ function pathOfUrl(url: string): string {
   }
 }
 
-/** Undefined if nothing is there. */
-export function statsOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch (error) {
-    if (systemCodeOf(error) === 'ENOTDIR') return undefined;
-    throw error;
-  }
+/** The file system of a path that the table had in an earlier run. */
+export function fileSystemAt(path: string, present: Location): FileSystem | undefined {
+  return originOf(path) === originOf(present.path) ? present.fileSystem : fileSystemFor(path, Options.from({}));
+}
+
+/** For planning, which cannot wait for a remote store, and so finds nothing in one. */
+export function localStatusOf(path: string): FileStatus | undefined {
+  return isUrl(path) ? undefined : localFileSystem.stat(path);
 }
 
 /** Whether it is a standard stream, a named pipe or a device. */
 export function isPipe({ path }: Location): boolean {
-  if (path === STANDARD_STREAM) return true;
   try {
-    const stats = statSync(path);
-    return !stats.isFile() && !stats.isDirectory();
+    return path === STANDARD_STREAM || localStatusOf(path)?.kind === 'other';
   } catch {
     return false;
   }
 }
 
-/** With symbolic links followed, also where they lead to something that is yet to be made. */
+/** With symbolic links followed, which only the local disk has. */
 export function realPathOf(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch (error) {
-    if (systemCodeOf(error) !== 'ENOENT' || dirname(path) === path) return path;
-  }
-  const folder = realPathOf(dirname(path));
-  try {
-    return realPathOf(resolve(folder, readlinkSync(path)));
-  } catch {
-    return join(folder, basename(path));
-  }
+  return isUrl(path) ? path : followLinks(path);
 }

@@ -8,19 +8,16 @@ import type { ListedFile } from './listing.js';
 import type { FileTable } from './table.js';
 import { TextCursor } from './text-cursor.js';
 
-export async function openCursor(
-  table: FileTable,
-  { path, stats }: ListedFile,
-  request: CursorRequest,
-): Promise<Cursor> {
+export async function openCursor(table: FileTable, file: ListedFile, request: CursorRequest): Promise<Cursor> {
+  const { path, status } = file;
   const codec = await binaryFormatNamed(table.format.name)?.load();
   if (codec === undefined) {
-    const input = stats ? new FileInput(path, table.follows) : openPipe(path, request.wake);
+    const input = status ? await FileInput.open(file, table.follows) : openPipe(path, request.wake);
     return new TextCursor({ ...request, input, path, encoding: table.encoding, unlessJson: table.unlessJson });
   }
-  const input = await (stats ? StoredInput.open(path) : StoredInput.ofPipe(openPipe(path, request.wake)));
+  const input = await (status ? StoredInput.open(file) : StoredInput.ofPipe(openPipe(path, request.wake)));
   try {
-    return new BinaryCursor(codec, input, request, table.follows);
+    return await BinaryCursor.open(codec, input, request, table.follows);
   } catch (error) {
     input.close();
     throw error;

@@ -1,8 +1,8 @@
-import { dirname, relative, sep } from 'node:path';
 import type { DataType, Field } from '../../types/data-type.js';
 import { timeZoneNamed } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
 import { formatScalar, parseScalar, type Unreadable } from '../../types/value-text.js';
+import { dirname, relative, segmentsOf } from './file-system/paths.js';
 
 /** Hive's name for NULL, which other readers know. Flink's they take for text. */
 export const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__';
@@ -62,8 +62,8 @@ export function partitionTexts(
   table: { readonly fields: readonly Field[]; readonly partitionedBy: readonly string[]; readonly nullName: string },
 ): Map<number, string | null> {
   const { fields, partitionedBy, nullName } = table;
-  const folders = dirname(path).split(sep);
-  let firstOwn = folders.length + 1 - relative(root, path).split(sep).length;
+  const folders = segmentsOf(dirname(path));
+  let firstOwn = folders.length + 1 - segmentsOf(relative(root, path)).length;
   while (firstOwn > 0 && folders[firstOwn - 1].includes('=')) firstOwn--;
   const texts = new Map<number, string | null>();
   for (const [depth, folder] of folders.entries()) {
@@ -82,6 +82,6 @@ export function partitionTexts(
 
 /** The columns that the folders between `root` and a file name. */
 export function partitionNames(path: string, root: string): string[] {
-  const folders = relative(root, dirname(path)).split(sep);
+  const folders = segmentsOf(relative(root, dirname(path)));
   return folders.flatMap((folder) => (folder.indexOf('=') > 0 ? [unescaped(folder.split('=')[0])] : []));
 }

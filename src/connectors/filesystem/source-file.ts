@@ -77,7 +77,7 @@ export class SourceFile {
   }
 
   get size(): number {
-    return this.#listed.stats?.size ?? 0;
+    return this.#listed.status?.size ?? 0;
   }
 
   get bytesRead(): number {
@@ -90,7 +90,7 @@ export class SourceFile {
     this.#listed = listed;
     this.#bookmark = bookmark;
     const { drained } = this.#bookmark;
-    if (drained === undefined || listed.stats === undefined || drained.stamp !== stampOf(listed.stats)) return true;
+    if (drained === undefined || listed.status === undefined || drained.stamp !== stampOf(listed.status)) return true;
     return drained.wasFollowed && !this.#table.follows;
   }
 
@@ -99,7 +99,7 @@ export class SourceFile {
       const cursor = await this.#open();
       const piece = await cursor.next(spare);
       if (typeof piece === 'string') {
-        if (piece === 'ended' || this.#table.follows) this.#drain(cursor);
+        if (piece === 'ended' || this.#table.follows) await this.#drain(cursor);
         return piece;
       }
       if (piece.mayBeUnfinished && this.#isHalfWritten(piece)) return this.#leaveLastLine();
@@ -130,7 +130,7 @@ export class SourceFile {
     if (this.#cursor && !this.#isParked) return this.#cursor;
     this.#isParked = false;
     const assignment = assignmentFor(this.#table, this.#request, this.#listed, this.#bookmark.rank);
-    if (this.#cursor?.unpark(assignment)) return this.#cursor;
+    if (this.#cursor && (await this.#cursor.unpark(assignment))) return this.#cursor;
     this.close();
     this.#cursor = await openCursor(this.#table, this.#listed, {
       ...assignment,
@@ -145,7 +145,7 @@ export class SourceFile {
   }
 
   #isHalfWritten({ block }: Piece): boolean {
-    const isFresh = Date.now() - (this.#listed.stats?.mtimeMs ?? 0) < WRITING_MS;
+    const isFresh = Date.now() - (this.#listed.status?.modifiedAtMs ?? 0) < WRITING_MS;
     return isFresh && !this.#request.drains && decodeBlock(block).badRecords.length > 0;
   }
 
@@ -161,12 +161,12 @@ export class SourceFile {
     return 'paused';
   }
 
-  #drain(cursor: Cursor): void {
-    const { stats } = this.#listed;
+  async #drain(cursor: Cursor): Promise<void> {
+    const { status } = this.#listed;
     const wasFollowed = this.#table.follows;
-    this.#lastBookmark = { position: cursor.position(), drained: stats && { stamp: stampOf(stats), wasFollowed } };
+    this.#lastBookmark = { position: cursor.position(), drained: status && { stamp: stampOf(status), wasFollowed } };
     this.#noteIfSettled();
-    this.#isParked = wasFollowed && cursor.park();
+    this.#isParked = wasFollowed && (await cursor.park());
     if (!this.#isParked) this.close();
   }
 

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { dirname } from 'node:path';
 import { withProvenance } from '../../types/batch.js';
 import { scriptError } from '../../types/errors.js';
 import { provenanceOf } from '../../types/provenance.js';
@@ -8,6 +7,7 @@ import { decodeBlock } from './decode-block.js';
 import { shownPath } from './faults.js';
 import { bookmarkOf, FILE_PREFIX, newBookmark } from './file-bookmark.js';
 import { FilePast } from './file-past.js';
+import { dirname } from './file-system/paths.js';
 import { KnownFiles, type Survey } from './known-files.js';
 import { type ListedFile, listFiles, nothingToRead } from './listing.js';
 import { Ranks } from './ranks.js';
@@ -54,7 +54,7 @@ export class FileSource implements SourceReader {
 
   static async open(table: FileTable, request: ReadRequest): Promise<FileSource> {
     const source = new FileSource(table, request);
-    await source.#look(table.isPipe ? [source.#pipe()] : source.#firstListing(), true);
+    await source.#look(table.isPipe ? [source.#pipe()] : await source.#firstListing(), true);
     return source;
   }
 
@@ -102,16 +102,17 @@ export class FileSource implements SourceReader {
           'write the input to a file and read that, or run without a state folder',
       );
     }
-    return { name: location.written, root: dirname(location.path), path: location.path, stats: undefined };
+    const { written, fileSystem, path } = location;
+    return { name: written, root: dirname(path), fileSystem, path, status: undefined };
   }
 
-  #firstListing(): readonly ListedFile[] {
+  async #firstListing(): Promise<readonly ListedFile[]> {
     const { name, location, follows } = this.#table;
-    const { kind, files } = listFiles(location);
+    const { kind, files } = await listFiles(location);
     if (files.length > 0) return files;
     const mayBeEmpty =
       kind === 'folder' || (kind === 'glob' && (follows || this.#request.bookmarks.names().length > 0));
-    if (!mayBeEmpty) throw nothingToRead(name, location, kind);
+    if (!mayBeEmpty) throw await nothingToRead(name, location, kind);
     if (!follows) this.#request.warn(`${shownPath(location.path)} holds no files, so table ${name} has no rows`);
     return files;
   }
@@ -127,7 +128,7 @@ export class FileSource implements SourceReader {
       if (file.refresh(listed, bookmarkOf(id, bookmarks))) unread.push(file);
     }
     if (pauses)
-      this.past = new FilePast(
+      this.past = await FilePast.of(
         this.#table,
         this.#known,
         survey,
@@ -203,7 +204,7 @@ export class FileSource implements SourceReader {
     }
     this.#listedAt = now;
     this.#isCaughtUp = this.#isHurried = false;
-    await this.#look(listFiles(this.#table.location).files, false);
+    await this.#look((await listFiles(this.#table.location)).files, false);
     this.#listingCostMs = this.#request.now() - now;
   }
 

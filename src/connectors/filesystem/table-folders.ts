@@ -1,10 +1,12 @@
-import { readdirSync } from 'node:fs';
-import { dirname, extname, join, relative, sep } from 'node:path';
+import { extname } from 'node:path';
 import { formatForExtension } from '../../formats/registry.js';
 import { AsofError } from '../../types/errors.js';
 import { uncompressedName } from './compression.js';
 import { attempt, shownPath } from './faults.js';
-import { realPathOf, statsOf } from './location.js';
+import { awaited, type Coroutine, run } from './file-system/coroutine.js';
+import type { FileRef, FileSystem } from './file-system/file-system.js';
+import { dirname, join, relative, segmentsOf } from './file-system/paths.js';
+import { realPathOf } from './location.js';
 
 /** A table format whose log says which of the data files in its folder hold the table's rows. */
 interface TableFormat {
@@ -21,14 +23,14 @@ const TABLE_FORMATS: readonly TableFormat[] = [
 ];
 
 /** Refuses a listing that has data files of such a table, wherever above them its folder is. Its log may be read. */
-export function refuseTableFolders(root: string, paths: readonly string[]): void {
+export function* refuseTableFolders(fileSystem: FileSystem, root: string, paths: readonly string[]): Coroutine<void> {
   const dataFolders = new Set(paths.filter((path) => !isText(path)).map((path) => dirname(path)));
   if (paths.length === 0) dataFolders.add(root);
   const checked = new Set<string>();
   for (const dataFolder of Array.from(dataFolders, realPathOf)) {
     for (let folder = dataFolder; !checked.has(folder); folder = dirname(folder)) {
-      const format = TABLE_FORMATS.find((candidate) => hasLog(folder, candidate));
-      if (format && relative(folder, dataFolder).split(sep)[0] === format.logFolder) break;
+      const format = yield* tableFormatOf(fileSystem, folder);
+      if (format && segmentsOf(relative(folder, dataFolder))[0] === format.logFolder) break;
       if (format) throw tableFolderError(folder, format);
       checked.add(folder);
     }
@@ -36,9 +38,9 @@ export function refuseTableFolders(root: string, paths: readonly string[]): void
 }
 
 /** Such a table's log would lack the new files, and go on naming those that they replace. */
-export function refuseTableFolderAsOutput(path: string): void {
+export async function refuseTableFolderAsOutput({ fileSystem, path }: FileRef): Promise<void> {
   for (let folder = path; folder !== dirname(folder); folder = dirname(folder)) {
-    const format = TABLE_FORMATS.find((candidate) => hasLog(folder, candidate));
+    const format = await run(tableFormatOf(fileSystem, folder));
     if (format === undefined) continue;
     throw new AsofError(
       'output',
@@ -52,10 +54,16 @@ function isText(path: string): boolean {
   return formatForExtension(extname(uncompressedName(path)).toLowerCase()) !== undefined;
 }
 
-function hasLog(folder: string, { logFolder, logFile }: TableFormat): boolean {
-  const path = join(folder, logFolder);
-  if (!attempt('read', path, () => statsOf(path))?.isDirectory()) return false;
-  return logFile === undefined || attempt('read', path, () => readdirSync(path)).some((name) => logFile.test(name));
+function* tableFormatOf(fileSystem: FileSystem, folder: string): Coroutine<TableFormat | undefined> {
+  for (const format of TABLE_FORMATS) {
+    const { logFolder, logFile } = format;
+    const path = join(folder, logFolder);
+    if ((yield* awaited(attempt('read', path, () => fileSystem.stat(path))))?.kind !== 'folder') continue;
+    if (logFile === undefined) return format;
+    const filter = { includes: (name: string) => !name.includes('/') && logFile.test(name), enters: () => false };
+    if ((yield* awaited(attempt('read', path, () => fileSystem.list(path, filter)))).length > 0) return format;
+  }
+  return undefined;
 }
 
 function tableFolderError(folder: string, { name, logFolder }: TableFormat): AsofError {

@@ -8,7 +8,7 @@ import type { TableDeclaration } from '../connector.js';
 import { uncompressedName } from './compression.js';
 import { type FileFormat, fileFormatForExtension, fileFormatNamed, fileFormatNames, textFormat } from './formats.js';
 import { encodingNamed } from './input/encodings.js';
-import { listFiles } from './listing.js';
+import { type ListedFile, listLocalFiles } from './listing.js';
 import { isPipe, type Location, locate } from './location.js';
 import { DEFAULT_PARTITION } from './partitions.js';
 
@@ -44,7 +44,7 @@ const URL_PROBLEM = 'must be a path on this machine or a file:// URL; fetch the 
 export function declaredFileTable(declaration: TableDeclaration): FileTable {
   const { options, baseDir } = declaration;
   const path = options.required('path', 'data.csv');
-  const location = locate(path, baseDir);
+  const location = locate(path, baseDir, options);
   if (path === '') throw options.invalid('path', 'is empty');
   if (location === undefined) throw options.invalid('path', URL_PROBLEM);
   const name = options.text('format');
@@ -68,7 +68,7 @@ export function declaredFileTable(declaration: TableDeclaration): FileTable {
 /** For a table that the caller binds to `path`, whatever its own connector is. */
 export function boundFileTable(declaration: TableDeclaration, path: string): FileTable {
   const { name, options } = declaration;
-  const location = locate(path, process.cwd());
+  const location = locate(path, process.cwd(), options);
   if (location === undefined || path === '') throw scriptError(`the file of table ${name} ${URL_PROBLEM}`);
   const formatOptions = options.text('value.format') === undefined ? options : options.under('value.');
   const own = fileFormatNamed(formatOptions.text('format')?.toLowerCase() ?? '');
@@ -133,9 +133,10 @@ export function extensionOf(path: string): string {
 }
 
 /** The format that the path's extension gives, or else that of all the files there. */
-export function formatAt(location: Location): FileFormat | undefined {
+export function formatAt(location: Location, listed?: readonly ListedFile[]): FileFormat | undefined {
   const named = fileFormatForExtension(extensionOf(location.path));
   if (named || isPipe(location)) return named;
-  const formats = new Set(listFiles(location).files.map(({ path }) => fileFormatForExtension(extensionOf(path))));
+  const files = listed ?? listLocalFiles(location);
+  const formats = new Set(files.map(({ path }) => fileFormatForExtension(extensionOf(path))));
   return formats.size === 1 ? [...formats][0] : undefined;
 }

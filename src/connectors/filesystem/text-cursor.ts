@@ -131,15 +131,15 @@ export class TextCursor implements Cursor {
     return this.#options.input.ready();
   }
 
-  park(): boolean {
+  async park(): Promise<boolean> {
     const { input, from } = this.#options;
-    if (input instanceof FileInput) input.park();
-    this.#buffer.shrink();
     // Unpacking holds much memory, and few compressed files ever grow.
-    return !this.#text.isPacked || from !== undefined;
+    if (this.#text.isPacked && from === undefined) return false;
+    this.#buffer.shrink();
+    return input instanceof FileInput && input.park();
   }
 
-  unpark({ columns }: Assignment): boolean {
+  async unpark({ columns }: Assignment): Promise<boolean> {
     const { input } = this.#options;
     this.#columns = columns;
     return input instanceof FileInput && input.unpark();
@@ -155,7 +155,7 @@ export class TextCursor implements Cursor {
 
   #stamp(): string | undefined {
     const { input } = this.#options;
-    return input instanceof FileInput ? stampOf(input.stats) : undefined;
+    return input instanceof FileInput ? stampOf(input.status) : undefined;
   }
 
   #tableChecksum(): number {

@@ -104,7 +104,7 @@ export function reportingDamage<Settings>(what: string, codec: BinaryCodec<Setti
   };
 }
 
-export function storedBytes(bytes: Buffer): { size: number; read(offset: number, length: number): Buffer } {
+export function storedBytes(bytes: Buffer): StoredFile {
   return {
     size: bytes.length,
     read(offset, length) {

@@ -38,7 +38,7 @@ export async function wayBack(traveller: Traveller, causes: readonly Cause[]): P
       blocked?.obstacle ??
       (await inputObstacle(traveller, to)) ??
       outputObstacle(traveller, to, causes) ??
-      pathObstacle(traveller, to);
+      (await pathObstacle(traveller, to));
     return { to, cause: blocked ?? cause, obstacle };
   }
   assert(false, 'every branch has a start');
@@ -78,8 +78,10 @@ function listed(names: readonly string[]): string {
 }
 
 /** A sink cuts back only what is at its present path. The rows at an earlier one would stay, stale, beside their redo. */
-function pathObstacle({ sinks }: Traveller, to: EarlierState): Obstacle | undefined {
-  const paths = sinks.flatMap(({ writer, positions }) => writer?.strandedSince?.(to.bookmarks(positions)) ?? []);
+async function pathObstacle({ sinks }: Traveller, to: EarlierState): Promise<Obstacle | undefined> {
+  const paths: string[] = [];
+  for (const { writer, positions } of sinks)
+    paths.push(...((await writer?.strandedSince?.(to.bookmarks(positions))) ?? []));
   if (paths.length === 0) return undefined;
   return {
     problem: `some of them were written while the table had another path, and would stay in ${listed(paths)} too`,

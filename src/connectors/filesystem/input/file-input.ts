@@ -1,26 +1,31 @@
-import { closeSync, fstatSync, openSync, readSync, type Stats } from 'node:fs';
 import { inputError } from '../faults.js';
+import { type FileRef, type FileStatus, isWritable, type ReadableFile } from '../file-system/file-system.js';
 import { ENDED, PAUSED, type RawInput } from './input.js';
 
 const EDGE_BYTES = 512;
 
-/** A file, up to the size that it had when it was opened. Reads are synchronous: a thread's hand-over costs more. */
+/** A file, up to the size that it had when it was opened. */
 export class FileInput implements RawInput {
-  readonly #path: string;
+  readonly #ref: FileRef;
   readonly #follows: boolean;
-  #descriptor: number | undefined;
-  #stats: Stats;
+  #file: ReadableFile | undefined;
+  #status: FileStatus;
   #offset = 0;
   #edges: Buffer | undefined;
 
-  constructor(path: string, follows: boolean) {
-    this.#path = path;
-    this.#follows = follows;
-    this.#stats = this.#open();
+  static async open(ref: FileRef, follows = false): Promise<FileInput> {
+    return new FileInput(ref, follows, await ref.fileSystem.open(ref.path));
   }
 
-  get stats(): Stats {
-    return this.#stats;
+  private constructor(ref: FileRef, follows: boolean, file: ReadableFile) {
+    this.#ref = ref;
+    this.#follows = follows;
+    this.#file = file;
+    this.#status = file.status;
+  }
+
+  get status(): FileStatus {
+    return this.#status;
   }
 
   get bytesRead(): number {
@@ -32,46 +37,47 @@ export class FileInput implements RawInput {
   }
 
   async read(target: Buffer): Promise<number> {
-    const wanted = Math.min(target.length, this.#stats.size - this.#offset);
-    if (wanted <= 0 || this.#descriptor === undefined) return this.#follows ? PAUSED : ENDED;
-    const count = readSync(this.#descriptor, target, 0, wanted, this.#offset);
-    if (count === 0) throw inputError('the file was truncated while it was being read');
+    const count = Math.min(target.length, this.#status.size - this.#offset);
+    if (count <= 0 || this.#file === undefined) return this.#follows ? PAUSED : ENDED;
+    checkWholeRead(await this.#file.read(target.subarray(0, count), this.#offset), count);
     this.#offset += count;
     return count;
   }
 
   async ready(): Promise<void> {}
 
-  /** Gives up the descriptor until the file grows. */
-  park(): void {
-    this.#edges = this.#readEdges();
+  /** Closes the file until it grows. False if it never will, as its store cannot append. */
+  async park(): Promise<boolean> {
+    const { fileSystem } = this.#ref;
+    if (!isWritable(fileSystem) || !fileSystem.inPlace) return false;
+    this.#edges = await this.#readEdges();
     this.close();
+    return true;
   }
 
   /** Whether the file has only been appended to, by the look of its first and last bytes; if so, reading goes on. */
-  unpark(): boolean {
-    const before = this.#stats;
-    this.#stats = this.#open();
-    const grew = this.#stats.ino === before.ino && this.#stats.size > before.size;
-    return grew && this.#edges?.equals(this.#readEdges()) === true;
+  async unpark(): Promise<boolean> {
+    const before = this.#status;
+    this.#file = await this.#ref.fileSystem.open(this.#ref.path);
+    this.#status = this.#file.status;
+    const grew = this.#status.id === before.id && this.#status.size > before.size;
+    return grew && this.#edges?.equals(await this.#readEdges()) === true;
   }
 
   close(): void {
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = undefined;
+    this.#file?.close();
+    this.#file = undefined;
   }
 
-  #open(): Stats {
-    this.#descriptor = openSync(this.#path, 'r');
-    return fstatSync(this.#descriptor);
-  }
-
-  #readEdges(): Buffer {
+  async #readEdges(): Promise<Buffer> {
     const length = Math.min(EDGE_BYTES, this.#offset);
     const edges = Buffer.alloc(2 * length);
-    if (this.#descriptor === undefined) return edges;
-    readSync(this.#descriptor, edges, 0, length, 0);
-    readSync(this.#descriptor, edges, length, length, this.#offset - length);
+    await this.#file?.read(edges.subarray(0, length), 0);
+    await this.#file?.read(edges.subarray(length), this.#offset - length);
     return edges;
   }
+}
+
+export function checkWholeRead(count: number, wanted: number): void {
+  if (count < wanted) throw inputError('the file was truncated while it was being read');
 }

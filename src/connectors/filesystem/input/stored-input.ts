@@ -1,12 +1,12 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { checkBounds, type StoredFile, storedBytes } from '../../../formats/binary/binary-format.js';
 import { checksum } from '../../../formats/binary/checksum.js';
 import { bufferOf } from '../../../types/bytes.js';
 import type { Room } from '../../../types/room.js';
 import { inputError } from '../faults.js';
+import type { FileRef } from '../file-system/file-system.js';
 import { stampOf } from '../stamp.js';
 import { COMPRESSION_MAGIC_BYTES, compressionShownBy, decompress } from './decompress.js';
-import { FileInput } from './file-input.js';
+import { checkWholeRead, FileInput } from './file-input.js';
 import { ENDED, type Input, PAUSED, type RawInput } from './input.js';
 
 const CHUNK_BYTES = 1 << 20;
@@ -16,10 +16,10 @@ const HELD_BYTES_MAX = 1 << 30;
 export class StoredInput implements StoredFile {
   readonly size: number;
   readonly stamp: string | undefined;
-  readonly read: (offset: number, length: number, room?: Room) => Buffer;
+  readonly read: StoredFile['read'];
   readonly close: () => void;
 
-  private constructor(file: Pick<StoredInput, 'size' | 'read'>, stamp: string | undefined, close: () => void) {
+  private constructor(file: StoredFile, stamp: string | undefined, close: () => void) {
     this.size = file.size;
     this.stamp = stamp;
     this.read = file.read.bind(file);
@@ -27,29 +27,25 @@ export class StoredInput implements StoredFile {
   }
 
   /** Leaves the file's content as it is, compressed or not. */
-  static ofFile(path: string): StoredInput {
-    const descriptor = openSync(path, 'r');
-    const stats = fstatSync(descriptor);
-    const read = (offset: number, length: number, room?: Room): Buffer => {
-      checkBounds(offset, length, stats.size);
+  static async ofFile({ fileSystem, path }: FileRef): Promise<StoredInput> {
+    const file = await fileSystem.open(path);
+    const { size } = file.status;
+    const read = async (offset: number, length: number, room?: Room): Promise<Buffer> => {
+      checkBounds(offset, length, size);
       const bytes = room === undefined ? Buffer.allocUnsafeSlow(length) : bufferOf(room.bytes(length));
-      for (let done = 0; done < length; ) {
-        const count = readSync(descriptor, bytes, done, Math.min(length - done, HELD_BYTES_MAX), offset + done);
-        if (count === 0) throw inputError('the file was truncated while it was being read');
-        done += count;
-      }
+      checkWholeRead(await file.read(bytes, offset), length);
       return bytes;
     };
-    return new StoredInput({ size: stats.size, read }, stampOf(stats), () => closeSync(descriptor));
+    return new StoredInput({ size, read }, stampOf(file.status), () => file.close());
   }
 
   /** A compressed file is unpacked into memory. */
-  static async open(path: string): Promise<StoredInput> {
-    const stored = StoredInput.ofFile(path);
-    const compression = compressionShownBy(stored.read(0, Math.min(COMPRESSION_MAGIC_BYTES, stored.size)));
+  static async open(ref: FileRef): Promise<StoredInput> {
+    const stored = await StoredInput.ofFile(ref);
+    const compression = compressionShownBy(await stored.read(0, Math.min(COMPRESSION_MAGIC_BYTES, stored.size)));
     if (compression === undefined) return stored;
     stored.close();
-    const bytes = await readWhole(await decompress(new FileInput(path, false), compression), async () => {});
+    const bytes = await readWhole(await decompress(await FileInput.open(ref), compression), async () => {});
     return new StoredInput(storedBytes(bytes), stored.stamp, () => {});
   }
 
@@ -57,11 +53,18 @@ export class StoredInput implements StoredFile {
     return new StoredInput(storedBytes(await readWhole(pipe, () => pipe.ready())), undefined, () => {});
   }
 
-  checksum(from: number, to: number, before: number): number {
+  async checksum(from: number, to: number, before: number): Promise<number> {
     let sum = before;
-    for (let at = from; at < to; at += CHUNK_BYTES) sum = checksum(this.read(at, Math.min(CHUNK_BYTES, to - at)), sum);
+    for (let at = from; at < to; at += CHUNK_BYTES)
+      sum = checksum(await this.read(at, Math.min(CHUNK_BYTES, to - at)), sum);
     return sum;
   }
+}
+
+/** Lends a file, compressed or not as it is, and closes it afterwards. */
+export async function withStoredFile<T>(ref: FileRef, use: (file: StoredInput) => Promise<T>): Promise<T> {
+  const file = await StoredInput.ofFile(ref);
+  return use(file).finally(file.close);
 }
 
 async function readWhole(input: Input, ready: () => Promise<void>): Promise<Buffer> {

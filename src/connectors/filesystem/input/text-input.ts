@@ -1,8 +1,10 @@
 import { AsofError } from '../../../types/errors.js';
 import { compressionNamedBy } from '../compression.js';
 import { truncatedInputError } from '../faults.js';
+import type { FileRef } from '../file-system/file-system.js';
 import { compressionShownBy, decompress, endsWithinMagic } from './decompress.js';
 import { markedEncoding, refuseUnmarkedUtf16, startsWith, type Transcoder, transcoderFor, UTF_8 } from './encodings.js';
+import { FileInput } from './file-input.js';
 import { ByteQueue, ENDED, type Input, Lookahead, PAUSED } from './input.js';
 
 /** What has been learned of a file's bytes. */
@@ -46,6 +48,10 @@ export class TextInput implements Input {
   #markLength = 0;
   #isPacked = false;
   #isStarted = false;
+
+  static async open(file: FileRef, encoding?: string): Promise<TextInput> {
+    return new TextInput(await FileInput.open(file), file.path, encoding);
+  }
 
   /** `resumed` is given if `raw` stands in the middle of a file in UTF-8. */
   constructor(raw: Input, path: string, encoding: string | undefined, resumed?: Coding) {

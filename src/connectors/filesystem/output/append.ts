@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { AsofError } from '../../../types/errors.js';
 import { shownPath } from '../faults.js';
+import type { FileRef } from '../file-system/file-system.js';
 import { UTF_8 } from '../input/encodings.js';
-import { FileInput } from '../input/file-input.js';
 import { ENDED } from '../input/input.js';
-import { StoredInput } from '../input/stored-input.js';
+import { withStoredFile } from '../input/stored-input.js';
 import { TextInput } from '../input/text-input.js';
 import { type Content, contentOf } from './content.js';
 import type { Adapter } from './part-writer.js';
@@ -18,14 +18,15 @@ const [LF, CR, QUOTE] = Buffer.from('\n\r"');
 export type Base = Content & { readonly shape: number; readonly lacksLineEnd?: boolean; readonly hasCrlf?: boolean };
 
 /** Refuses a file with which the rows would not read as one. */
-export async function baseOf(site: Site, { path, stats, claim }: FoundFile): Promise<Base> {
+export async function baseOf(site: Site, file: FoundFile): Promise<Base> {
+  const { path, status, claim } = file;
   const { format } = site;
-  const base = { ...contentOf(path, stats.size, claim), shape: format.shape };
+  const base = { ...(await contentOf(file, status.size, claim)), shape: format.shape };
   if (format.textRequest === undefined) {
-    if (startsWithHead(path, format.head)) return base;
+    if (await startsWithHead(file, format.head)) return base;
     throw unfit(site, path, 'has another schema or codec, or another program wrote it');
   }
-  const { start, last, isPacked } = await scanText(site, path, Infinity);
+  const { start, last, isPacked } = await scanText(site, file, Infinity);
   if (isPacked !== (site.target.compression !== undefined))
     throw unfit(site, path, 'is not compressed as its name says');
   checkStart(site, path, start);
@@ -34,8 +35,8 @@ export async function baseOf(site: Site, { path, stats, claim }: FoundFile): Pro
 }
 
 /** For a text file in the folder that rows are added to. */
-export async function checkHeader(site: Site, path: string): Promise<void> {
-  if (site.format.head.length > 0) checkStart(site, path, (await scanText(site, path, CHUNK_BYTES)).start);
+export async function checkHeader(site: Site, file: FileRef): Promise<void> {
+  if (site.format.head.length > 0) checkStart(site, file.path, (await scanText(site, file, CHUNK_BYTES)).start);
 }
 
 function isJson({ format }: Site): boolean {
@@ -87,22 +88,17 @@ function withCrlf(records: Uint8Array): Uint8Array {
   return bytes.subarray(0, length);
 }
 
-function startsWithHead(path: string, head: Buffer): boolean {
-  const file = StoredInput.ofFile(path);
-  try {
-    return file.read(0, Math.min(head.length, file.size)).equals(head);
-  } finally {
-    file.close();
-  }
+function startsWithHead(file: FileRef, head: Buffer): Promise<boolean> {
+  return withStoredFile(file, async (bytes) => head.equals(await bytes.read(0, Math.min(head.length, bytes.size))));
 }
 
 /** The start of a file's text, and the last byte of what was read. Refuses any but UTF-8. */
 async function scanText(
   site: Site,
-  path: string,
+  file: FileRef,
   bytesMax: number,
 ): Promise<{ start: Buffer; last?: number; isPacked: boolean }> {
-  const input = new TextInput(new FileInput(path, false), path, undefined);
+  const input = await TextInput.open(file);
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   let [start, unchecked] = [Buffer.alloc(0), Buffer.alloc(0)];
   let last: number | undefined;
@@ -115,13 +111,13 @@ async function scanText(
       // No character spans a line end, so whole lines can be checked by themselves.
       const end = count === ENDED ? bytes.length : bytes.lastIndexOf(LF) + 1;
       if (!isUtf8(bytes.subarray(0, end)) || (input.coding.encoding ?? UTF_8) !== UTF_8)
-        throw unfit(site, path, 'is not UTF-8');
+        throw unfit(site, file.path, 'is not UTF-8');
       [unchecked, last] = [bytes.subarray(end), fresh.at(-1) ?? last];
     }
     return { start, last, isPacked: input.isPacked };
   } catch (error) {
     if (error instanceof AsofError && error.code === 'input')
-      throw unfit(site, path, `cannot be read (${error.message})`);
+      throw unfit(site, file.path, `cannot be read (${error.message})`);
     throw error;
   } finally {
     input.close();

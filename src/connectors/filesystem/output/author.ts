@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { relative } from 'node:path';
 import { type Field, formatType } from '../../../types/data-type.js';
 import type { Identity, OutputRequest, WriteOrigin } from '../../output-request.js';
+import { relative } from '../file-system/paths.js';
 import { realPathOf } from '../location.js';
 import type { FileTable } from '../table.js';
 import type { Target } from './target.js';

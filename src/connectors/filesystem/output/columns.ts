@@ -13,7 +13,8 @@ import {
   sameType,
 } from '../../../types/data-type.js';
 import { shownPath } from '../faults.js';
-import { StoredInput } from '../input/stored-input.js';
+import type { FileRef } from '../file-system/file-system.js';
+import { type StoredInput, withStoredFile } from '../input/stored-input.js';
 import { checkHeader } from './append.js';
 import { type Author, type Layout, sameLayout } from './author.js';
 import { ANOTHER_PATH, cannotWrite, whose } from './refusals.js';
@@ -24,7 +25,7 @@ const HEADER_BYTES_MAX = 1 << 20;
 // DuckDB, pandas and Polars take a folder's columns from one of its files, so all must have the same.
 
 /** Of the files that `stay`, those that must be written anew with the table's columns. Refuses any that cannot be. */
-export function outdatedFiles(site: Site, stays: (name: string) => boolean): FoundFile[] {
+export async function outdatedFiles(site: Site, stays: (name: string) => boolean): Promise<FoundFile[]> {
   const { target, format, author } = site;
   if (!target.isFolder) return [];
   const differing = new Map<Author, boolean>();
@@ -37,7 +38,7 @@ export function outdatedFiles(site: Site, stays: (name: string) => boolean): Fou
   // Each record of captured changes names its own columns, and is not a row that could be written again.
   const holdsChanges = ({ format: name }: Layout): boolean =>
     name === format.layout.format && textFormatNamed(name)?.changeMetadata !== undefined;
-  return filesClaimed(site, differs).filter((file) => {
+  return (await filesClaimed(site, differs)).filter((file) => {
     const earlier = file.claim?.author;
     if (!earlier?.layout || !differs(earlier) || !stays(file.name) || holdsChanges(earlier.layout)) return false;
     const isOurs = file.isOwn || (earlier.job === author.job && earlier.state === undefined);
@@ -89,30 +90,28 @@ function widens(from: DataType, to: DataType): boolean {
 /** The columns of a file that has no record, as far as it tells them. `shape` is the ledger's, if it is in one. */
 export async function storedLayoutOf(
   { table, format, target }: Site,
-  path: string,
+  file: FileRef,
   shape?: number,
 ): Promise<Layout | undefined> {
   if (format.isAppendable && shape === format.shape) return format.layout;
   const codec = await binaryFormatNamed(table.format.name)?.load();
-  if (extname(path) !== extname(target.nameOf('', 0)) || (!codec && format.head.length === 0)) return undefined;
-  const file = StoredInput.ofFile(path);
-  try {
-    const stored =
-      (await codec?.schema(file, table.format.settings)) ?? headerOf(file, table.format.settings as CsvSettings);
-    const fields = stored.map(({ name, type }) => {
-      // A file keeps the types of numbers as they were declared, but not those of times or intervals.
-      const declared = format.layout.fields.find((each) => each.name === name)?.type;
-      return { name, type: (type && isNumeric(type) ? type : (declared ?? type)) ?? STRING };
-    });
-    return { format: table.format.name, fields };
-  } finally {
-    file.close();
-  }
+  if (extname(file.path) !== extname(target.nameOf('', 0)) || (!codec && format.head.length === 0)) return undefined;
+  const { settings } = table.format;
+  const stored = await withStoredFile(
+    file,
+    (bytes) => codec?.schema(bytes, settings) ?? headerOf(bytes, settings as CsvSettings),
+  );
+  const fields = stored.map(({ name, type }) => {
+    // A file keeps the types of numbers as they were declared, but not those of times or intervals.
+    const declared = format.layout.fields.find((each) => each.name === name)?.type;
+    return { name, type: (type && isNumeric(type) ? type : (declared ?? type)) ?? STRING };
+  });
+  return { format: table.format.name, fields };
 }
 
 /** Of a CSV file that asof wrote. */
-function headerOf(file: StoredInput, { delimiter, usualDelimiter }: CsvSettings): FileField[] {
-  const [line] = file.read(0, Math.min(file.size, HEADER_BYTES_MAX)).toString().split('\n', 1);
+async function headerOf(file: StoredInput, { delimiter, usualDelimiter }: CsvSettings): Promise<FileField[]> {
+  const [line] = (await file.read(0, Math.min(file.size, HEADER_BYTES_MAX))).toString().split('\n', 1);
   const names = line.split(String.fromCharCode(delimiter ?? usualDelimiter));
   return names.map((name) => ({ name: name.replace(/^"(.*)"$/, '$1'), type: undefined }));
 }
@@ -121,12 +120,13 @@ function headerOf(file: StoredInput, { delimiter, usualDelimiter }: CsvSettings)
 export async function checkNeighbour(site: Site, partition: string): Promise<void> {
   const { survey, record, target, format, origin } = site;
   const extension = extname(target.nameOf('', 0));
-  const names = survey.get(partition) ?? [];
-  const name = names.find((each) => extname(each) === extension && record.claimsOn(each).length === 0);
-  const file = name === undefined ? undefined : findFile(site, name);
-  if (file === undefined || file.stats.size === 0 || origin.reports.includes(file.path)) return;
-  if (format.textRequest) return checkHeader(site, file.path);
-  const stored = await storedLayoutOf(site, file.path);
+  const entry = survey
+    .get(partition)
+    ?.find(({ name }) => extname(name) === extension && record.claimsOn(name).length === 0);
+  const file = entry && (await findFile(site, entry));
+  if (file === undefined || file.status.size === 0 || origin.reports.includes(file.path)) return;
+  if (format.textRequest) return checkHeader(site, file);
+  const stored = await storedLayoutOf(site, file);
   const [found, wanted] = [stored ?? format.layout, format.layout].map(({ fields }) =>
     fields.map((each) => each.name).join(', '),
   );

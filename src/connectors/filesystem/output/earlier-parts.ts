@@ -28,7 +28,7 @@ export interface Part {
 /** The files that a run goes on from: those of its ledger, or the one that it adds to. Changes none. */
 export async function earlierParts(site: Site, ledger: Ledger | undefined): Promise<Part[]> {
   const parts = ledger ? await committedParts(site, ledger) : [];
-  const file = site.target.isFolder || parts.length > 0 ? undefined : findFile(site, '');
+  const file = site.target.isFolder || parts.length > 0 ? undefined : await findFile(site, { name: '' });
   const base = file && (await baseToKeep(site, file));
   if (!file || !base) return parts;
   return [
@@ -48,17 +48,18 @@ async function committedParts(site: Site, ledger: Ledger): Promise<Part[]> {
 async function baseToKeep(site: Site, file: FoundFile): Promise<Base | undefined> {
   const { mode } = site.author;
   if (file.isOwn) return mode === 'overwrite' ? undefined : file.claim?.base;
-  return mode === 'append' && replacedIn(site, '').length === 0 ? baseOf(site, file) : undefined;
+  return mode === 'append' && (await replacedIn(site, [''])).length === 0 ? baseOf(site, file) : undefined;
 }
 
 function partOf(
   site: Site,
-  { name, path, stats }: FoundFile,
+  { name, path, status }: FoundFile,
   { partition, index, shape, kept }: { partition: string; index: number; shape: number; kept: Content },
   terms: Part['terms'],
 ): Part {
-  const { target, format } = site;
-  const fits = shape === format.shape && format.isAppendable && (!target.isFolder || hasColumnsOf(site, terms.author));
+  const { target, format, filesGrow, request } = site;
+  const fits =
+    shape === format.shape && (target.isFolder ? filesGrow && hasColumnsOf(site, terms.author) : format.isAppendable);
   if (!fits && !target.isFolder) {
     throw new AsofError(
       'output',
@@ -66,9 +67,11 @@ function partOf(
         'write them to another path',
     );
   }
-  const file = new OutputFile(path, target.stagingDir, {
-    stats,
+  const file = new OutputFile(target, path, {
+    status,
     kept: { length: kept.length, checksum: kept.checksum },
+    // A bounded run without state has no next run that would cut off half an addition.
+    growsInPlace: target.fileSystem.inPlace !== undefined && (request.bookmarks.durable || request.endless),
   });
   const writer = fits ? format.writer(file, terms.base && adapterFor(terms.base, kept.length)) : undefined;
   const own = fits ? { ...terms, author: site.author } : terms;

@@ -48,7 +48,7 @@ export class FileSink implements SinkWriter {
   }
 
   async flush(): Promise<void> {
-    if (this.#setup.format.isAppendable) {
+    if (this.#setup.filesGrow) {
       for (const part of this.#changed) await part.writer?.flush();
     } else {
       await this.#showIfLive();
@@ -64,22 +64,22 @@ export class FileSink implements SinkWriter {
     const needsFile = this.#output.isEmpty && this.#changed.size === 0 && !this.#setup.partitioner.isPartitioned;
     if (needsFile) await this.#writeTo('', async () => {});
     await this.#publish('finish');
-    this.#output.close();
+    await this.#output.close();
   }
 
   async abort(): Promise<void> {
     try {
       try {
-        for (const { file } of this.#changed) file.rollBack();
+        for (const { file } of this.#changed) await file.rollBack();
       } finally {
-        this.#output.close();
+        await this.#output.close();
       }
     } catch {
       // The fault that stopped the run is the one to report, and a restart takes back what is left.
     }
   }
 
-  strandedSince(earlier: EarlierBookmarks): string[] {
+  strandedSince(earlier: EarlierBookmarks): Promise<string[]> {
     return this.#output.strandedSince(earlier);
   }
 
@@ -97,7 +97,7 @@ export class FileSink implements SinkWriter {
     if (part === undefined || !this.#changed.has(part)) {
       await this.#output.admit(partition);
       // An old partition may be cleared away while the run goes on.
-      if (this.#setup.target.isFolder && part?.file.isRemoved) part.writer = undefined;
+      if (this.#setup.target.isFolder && part && (await part.file.isRemoved())) part.writer = undefined;
     }
     if (part && this.#isDue(part)) await this.#end(part);
     if (part?.writer === undefined) part = this.#begin(partition);
@@ -105,7 +105,8 @@ export class FileSink implements SinkWriter {
     assert(part.writer, 'a new part takes rows');
     this.#changed.add(part);
     await write(part.writer);
-    if (this.#parts.size > DESCRIPTORS_MAX) part.file.close();
+    await part.file.drain();
+    if (this.#parts.size > DESCRIPTORS_MAX) part.file.release();
   }
 
   /** An endless run that goes on in a file shows its rows as they come, unless something must be cut first. */
@@ -123,7 +124,7 @@ export class FileSink implements SinkWriter {
 
   #begin(partition: string): Part {
     const { target, format } = this.#setup;
-    const file = new OutputFile(target.path, target.stagingDir);
+    const file = new OutputFile(target, target.path);
     const { terms } = this.#output;
     const part: Part = { partition, file, shape: format.shape, terms, begunAtMs: Date.now(), writer: undefined };
     this.#parts.set(partition, part);
@@ -135,11 +136,11 @@ export class FileSink implements SinkWriter {
   async #end(part: Part): Promise<void> {
     await part.writer?.end();
     part.writer = undefined;
-    part.file.close();
+    part.file.release();
   }
 
   async #showIfLive(): Promise<void> {
-    const isDue = this.#setup.format.isAppendable || Date.now() - this.#shownAtMs >= WHOLE_FILE_INTERVAL_MS;
+    const isDue = this.#setup.filesGrow || Date.now() - this.#shownAtMs >= WHOLE_FILE_INTERVAL_MS;
     if (!this.#isLive || !isDue || this.#changed.size === 0) return;
     await this.#publish('show');
     this.#shownAtMs = Date.now();
@@ -147,8 +148,9 @@ export class FileSink implements SinkWriter {
 
   async #publish(occasion: Occasion): Promise<void> {
     for (const part of this.#changed) {
-      if (occasion === 'finish' || !this.#setup.format.isAppendable) await this.#end(part);
+      if (occasion === 'finish' || !this.#setup.filesGrow) await this.#end(part);
       else await part.writer?.flush();
+      await part.file.drain();
     }
     await this.#output.publish([...this.#changed], occasion);
     this.#changed.clear();

@@ -1,8 +1,8 @@
-import { isAbsolute, relative, resolve } from 'node:path';
 import { AsofError } from '../../../types/errors.js';
 import type { Bookmarks } from '../../connector.js';
 import type { EarlierBookmarks } from '../../past.js';
-import { statsOf } from '../location.js';
+import { isAbsolute, relative, resolve } from '../file-system/paths.js';
+import { fileSystemAt, type Location } from '../location.js';
 import type { FileTable } from '../table.js';
 import { hashOf } from './author.js';
 import { type Content, sameContent } from './content.js';
@@ -37,7 +37,7 @@ export class Ledger {
   readonly predatesRecord: boolean;
   readonly #bookmarks: Bookmarks;
   readonly #prefix: string;
-  readonly #baseDir: string;
+  readonly #location: Location;
 
   /** `recordedId` finds the bookmarks again if the path has been spelled in another way since. */
   constructor({ location }: FileTable, bookmarks: Bookmarks, recordedId: string | undefined) {
@@ -57,11 +57,11 @@ export class Ledger {
     this.predatesRecord = entries.length > 0 && entries.every(({ version }) => version === 1);
     this.#bookmarks = bookmarks;
     this.#prefix = prefix;
-    this.#baseDir = location.baseDir;
+    this.#location = location;
   }
 
   /** The table's earlier paths at which a file that has gained rows since then is still there. */
-  strandedSince(earlier: EarlierBookmarks): string[] {
+  async strandedSince(earlier: EarlierBookmarks): Promise<string[]> {
     const paths = new Set<string>();
     for (const key of this.#bookmarks.names()) {
       const prefix = PREFIX.exec(key)?.[0];
@@ -69,8 +69,8 @@ export class Ledger {
       const { name, extent } = this.#bookmarks.get(key) as StoredEntry;
       const before = earlier.get(key) as StoredEntry | undefined;
       if (before !== undefined && sameContent(before.extent, extent)) continue;
-      const path = resolve(this.#baseDir, JSON.parse(prefix.slice('output:'.length, -1)) as string);
-      if (statsOf(resolve(path, name)) !== undefined) paths.add(path);
+      const path = resolve(this.#location.baseDir, JSON.parse(prefix.slice('output:'.length, -1)) as string);
+      if (await fileSystemAt(path, this.#location)?.stat(resolve(path, name))) paths.add(path);
     }
     return [...paths];
   }

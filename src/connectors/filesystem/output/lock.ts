@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AsofError } from '../../../types/errors.js';
-import { shownPath, systemCodeOf } from '../faults.js';
-import { statsOf } from '../location.js';
-import { isAlive, type ProcessId, thisProcess } from './process-id.js';
+import { shownPath } from '../faults.js';
+import { readText } from '../file-system/file-system.js';
+import { isAlive, type ProcessId, thisProcess } from '../file-system/local/process-id.js';
+import type { Target } from './target.js';
 
 const HEARTBEAT_MS = 5000;
 /** A holder whose process cannot be seen from here counts as dead after this long without a heartbeat. */
@@ -24,80 +24,58 @@ type Holder = ProcessId & LockTerms & { readonly nonce: string };
 
 /** Makes a run the one writer of an output. It is a file, as Node has no locks and outputs lie on shared disks too. */
 export class OutputLock {
-  readonly #path: string;
-  readonly #output: string;
+  readonly #target: Target;
   readonly #text: string;
   readonly #heartbeat: NodeJS.Timeout;
 
-  static async acquire(path: string, output: string, terms: LockTerms): Promise<OutputLock> {
+  static async acquire(target: Target, terms: LockTerms): Promise<OutputLock> {
+    const { fileSystem, lockPath } = target;
     const text = JSON.stringify({ ...thisProcess(), ...terms, nonce: randomUUID() } satisfies Holder);
-    while (!create(path, text)) {
-      const found = textOf(path);
+    while (!(await fileSystem.create(lockPath, text))) {
+      const found = await readText(fileSystem, lockPath);
       if (found === undefined) continue;
       const holder = holderIn(found);
-      if (isAbandoned(path, holder, terms)) {
-        if (breakLock(path, found)) continue;
+      if (await isAbandoned(target, holder, terms)) {
+        if (await breakLock(target, found)) continue;
       } else if (holder !== undefined && !holder.isBrief) {
-        throw inUse(output, holder);
+        throw inUse(target.path, holder);
       }
       await sleep(RETRY_MS * (1 + Math.random()));
     }
-    return new OutputLock(path, output, text);
+    return new OutputLock(target, text);
   }
 
-  private constructor(path: string, output: string, text: string) {
-    this.#path = path;
-    this.#output = output;
+  private constructor(target: Target, text: string) {
+    this.#target = target;
     this.#text = text;
-    this.#heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
+    this.#heartbeat = setInterval(() => void this.#beat(), HEARTBEAT_MS).unref();
   }
 
   /** A run that was suspended for long may have been taken for dead. */
-  check(): void {
-    if (this.#isHeld()) return;
+  async check(): Promise<void> {
+    if (await this.#isHeld()) return;
     throw new AsofError(
       'output',
-      `cannot write ${shownPath(this.#output)}: this run's lock on it was removed or taken over; ` +
+      `cannot write ${shownPath(this.#target.path)}: this run's lock on it was removed or taken over; ` +
         'make sure that no other run writes there, and run again',
     );
   }
 
-  release(): void {
+  async release(): Promise<void> {
     clearInterval(this.#heartbeat);
-    if (this.#isHeld()) rmSync(this.#path, { force: true });
+    if (await this.#isHeld()) await this.#target.fileSystem.remove(this.#target.lockPath);
   }
 
-  #isHeld(): boolean {
-    return textOf(this.#path) === this.#text;
+  async #isHeld(): Promise<boolean> {
+    return (await readText(this.#target.fileSystem, this.#target.lockPath)) === this.#text;
   }
 
-  #beat(): void {
+  async #beat(): Promise<void> {
     try {
-      if (this.#isHeld()) utimesSync(this.#path, new Date(), new Date());
+      if (await this.#isHeld()) await this.#target.fileSystem.touch(this.#target.lockPath);
     } catch {
       // The next check reports a lock that was lost for it.
     }
-  }
-}
-
-/** False if the file is there already. */
-function create(path: string, text: string): boolean {
-  try {
-    writeFileSync(path, text, { flag: 'wx' });
-    return true;
-  } catch (error) {
-    if (systemCodeOf(error) === 'EEXIST') return false;
-    if (textOf(path) === '') rmSync(path, { force: true });
-    throw error;
-  }
-}
-
-function textOf(path: string): string | undefined {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    if (systemCodeOf(error) === 'ENOENT') return undefined;
-    throw error;
   }
 }
 
@@ -110,25 +88,28 @@ function holderIn(text: string): Holder | undefined {
   }
 }
 
-function ageMsOf(path: string): number {
-  return Math.abs(Date.now() - (statsOf(path)?.mtimeMs ?? Date.now()));
+async function ageMsOf({ fileSystem }: Target, path: string): Promise<number> {
+  const status = await fileSystem.stat(path);
+  return status ? Math.abs(Date.now() - status.modifiedAtMs) : 0;
 }
 
-function isAbandoned(path: string, holder: Holder | undefined, { state }: LockTerms): boolean {
-  if (holder === undefined) return ageMsOf(path) > MOMENT_MS;
+async function isAbandoned(target: Target, holder: Holder | undefined, { state }: LockTerms): Promise<boolean> {
+  if (holder === undefined) return (await ageMsOf(target, target.lockPath)) > MOMENT_MS;
   if (state !== undefined && holder.state === state) return true;
-  return holder.space === thisProcess().space ? !isAlive(holder) : ageMsOf(path) > SILENCE_MS_MAX;
+  if (holder.space === thisProcess().space) return !isAlive(holder);
+  return (await ageMsOf(target, target.lockPath)) > SILENCE_MS_MAX;
 }
 
 /** One at a time, or the slower of two would remove the lock that the faster has just made. False if another is at it. */
-function breakLock(path: string, abandoned: string): boolean {
-  const turn = `${path}-break`;
-  if (!create(turn, '')) {
-    if (ageMsOf(turn) > MOMENT_MS) rmSync(turn, { force: true });
+async function breakLock(target: Target, abandoned: string): Promise<boolean> {
+  const { fileSystem, lockPath } = target;
+  const turn = `${lockPath}-break`;
+  if (!(await fileSystem.create(turn, ''))) {
+    if ((await ageMsOf(target, turn)) > MOMENT_MS) await fileSystem.remove(turn);
     return false;
   }
-  if (textOf(path) === abandoned) rmSync(path, { force: true });
-  rmSync(turn, { force: true });
+  if ((await readText(fileSystem, lockPath)) === abandoned) await fileSystem.remove(lockPath);
+  await fileSystem.remove(turn);
   return true;
 }
 

@@ -1,57 +1,41 @@
-import {
-  accessSync,
-  chmodSync,
-  closeSync,
-  constants,
-  copyFileSync,
-  fdatasyncSync,
-  fstatSync,
-  ftruncateSync,
-  openSync,
-  renameSync,
-  rmSync,
-  type Stats,
-  truncateSync,
-} from 'node:fs';
-import { dirname } from 'node:path';
 import { checksum } from '../../../formats/binary/checksum.js';
 import { assert } from '../../../types/errors.js';
-import { attempt } from '../faults.js';
-import { StoredInput } from '../input/stored-input.js';
-import { statsOf } from '../location.js';
+import type { MaybePromise } from '../../../types/value.js';
+import { attempt, changedOutput } from '../faults.js';
+import type { FileStatus, FileWriter, GrowingFile, StagedFile } from '../file-system/file-system.js';
 import { stampOf } from '../stamp.js';
 import { type Content, NO_CONTENT } from './content.js';
-import { makeFolders, stagingPathIn, syncPath, writeFully } from './disk.js';
 import type { Extent } from './ledger.js';
-import { changedOutput } from './refusals.js';
-
-const COPY_BYTES = 1 << 20;
+import type { Target } from './target.js';
 
 /** A file that is there already, and the start of it that stays. */
 export interface Earlier {
-  readonly stats: Stats;
+  readonly status: FileStatus;
   readonly kept: Content;
+  /** Whether the new bytes are added to the file itself. If not, they are added to a copy, which replaces it. */
+  readonly growsInPlace: boolean;
 }
 
 /**
- * A file that is appended to. Until it is published, new bytes go to a hidden file, and whatever has its name is left as
- * it is. From then on they go to the file itself.
+ * A file that is appended to. Until it is published, new bytes are staged, and whatever has its name is left as it is.
+ * From then on they go to the file itself, which takes a store that can write in place.
  */
 export class OutputFile {
-  /** Until it is published, only for messages. */
-  #path: string;
-  readonly #stagingDir: string;
+  readonly #target: Target;
   readonly #earlier: Earlier | undefined;
-  #stagingPath: string | undefined;
-  #isPublished = false;
-  #descriptor: number | undefined;
-  #inode: number | undefined;
+  #path: string;
+  #staged: StagedFile | undefined;
+  #growing: GrowingFile | undefined;
+  /** Set once it is published. */
+  #id: string | undefined;
   #content: Content;
-  #synced: Content | undefined;
+  /** What a roll-back goes back to, once it is published. */
+  #secured: Content | undefined;
 
-  constructor(path: string, stagingDir: string, earlier?: Earlier) {
+  /** A new part has no name yet, and `path` is then the output's. */
+  constructor(target: Target, path: string, earlier?: Earlier) {
+    this.#target = target;
     this.#path = path;
-    this.#stagingDir = stagingDir;
     this.#earlier = earlier;
     this.#content = earlier?.kept ?? NO_CONTENT;
   }
@@ -65,7 +49,7 @@ export class OutputFile {
   }
 
   get isPublished(): boolean {
-    return this.#isPublished;
+    return this.#id !== undefined;
   }
 
   /** The start of an earlier file that it goes on from. */
@@ -73,148 +57,124 @@ export class OutputFile {
     return this.#earlier?.kept;
   }
 
-  /** Whether that file has more than is kept of it. */
+  get growsInPlace(): boolean {
+    return this.#earlier?.growsInPlace === true;
+  }
+
+  /** Whether the earlier file has more than is kept of it. */
   get hasSurplus(): boolean {
-    return this.#earlier !== undefined && !this.#isPublished && this.#earlier.stats.size > this.#earlier.kept.length;
+    return this.#earlier !== undefined && !this.isPublished && this.#earlier.status.size > this.#earlier.kept.length;
   }
 
   /** Whether it had a name, and someone has removed it. */
-  get isRemoved(): boolean {
-    return (this.#isPublished || this.#earlier !== undefined) && statsOf(this.#path) === undefined;
+  async isRemoved(): Promise<boolean> {
+    return (this.isPublished || this.#earlier !== undefined) && (await this.#status()) === undefined;
   }
 
   append(bytes: Uint8Array): void {
     const { length, checksum: before } = this.#content;
-    const position = length - (this.#isPublished ? 0 : (this.kept?.length ?? 0));
     this.#content = { length: length + bytes.length, checksum: checksum(bytes, before) };
-    attempt('write', this.#path, () => writeFully(this.#open(), bytes, position));
+    assert(this.#growing || !this.isPublished, 'a published file takes more only if it can grow');
+    this.#attempt(() => (this.#growing ?? this.#stage()).write(bytes));
+  }
+
+  /** Resolves when the store can take more. */
+  drain(): MaybePromise<void> {
+    return this.#attempt(() => this.#writer?.drain());
   }
 
   /** Throws if publishing under `path` is sure to fail, or would destroy what someone wrote meanwhile. */
-  checkPublishable(path: string): void {
-    attempt('write', path, () => {
-      const stats = statsOf(path);
-      if (stats) accessSync(path, constants.W_OK);
-      if (this.#earlier && (!stats || stampOf(stats) !== stampOf(this.#earlier.stats)))
-        throw changedOutput(path, stats ? 'changed' : 'removed');
+  checkPublishable(path: string): Promise<void> {
+    const { fileSystem } = this.#target;
+    return attempt('write', path, async () => {
+      const status = await fileSystem.stat(path);
+      if (status) await fileSystem.checkWritable(path);
+      if (this.#earlier && (!status || stampOf(status) !== stampOf(this.#earlier.status)))
+        throw changedOutput(path, status ? 'changed' : 'removed');
     });
   }
 
-  /** Gives the file its name in one step. If it goes on from an earlier one, that takes a copy. */
-  publishWhole(path: string, isDurable: boolean): void {
+  /** Gives the file its name in one step. One that grows in place is cut to what stays of it, and gets the new bytes. */
+  publish(path: string, isDurable: boolean): Promise<void> {
+    const { inPlace } = this.#target.fileSystem;
     this.#path = path;
-    attempt('write', path, () => {
-      this.#open();
-      if (this.#earlier) this.#prependEarlier(this.#earlier.kept);
-      const oldFolder = makeFolders(dirname(path));
-      const replaced = statsOf(path);
-      if (replaced) chmodSync(this.#location, replaced.mode);
-      if (isDurable) fdatasyncSync(this.#open());
-      renameSync(this.#location, path);
-      [this.#stagingPath, this.#isPublished, this.#synced] = [undefined, true, this.#content];
-      for (let made = path; isDurable && made !== oldFolder; made = dirname(made)) syncPath(dirname(made));
-    });
-  }
-
-  /** Cuts the earlier file to what stays of it, and adds the new bytes. */
-  publishInPlace(): void {
-    assert(this.#earlier, 'only an earlier file grows in place');
-    const { stats, kept } = this.#earlier;
-    attempt('write', this.#path, () => {
-      const spool = this.#stagingPath;
-      this.close();
-      [this.#isPublished, this.#inode, this.#synced] = [true, stats.ino, kept];
-      if (stats.size > kept.length) ftruncateSync(this.#open(), kept.length);
-      if (spool !== undefined) this.#copyFrom(spool, kept.length);
-      this.#removeStaging();
+    return this.#attempt(async () => {
+      if (this.#earlier?.growsInPlace) return this.#publishInPlace(this.#earlier);
+      this.#id = await this.#stage().commit(path, isDurable);
+      [this.#staged, this.#secured] = [undefined, this.#content];
+      this.#growing = inPlace?.reopen(path, this.#id, this.length);
     });
   }
 
   /** Undefined if someone has removed, replaced or added to the published file. */
-  stamp(): string | undefined {
-    const stats = attempt('write', this.#path, () => statsOf(this.#path));
-    return stats && stats.ino === this.#inode && stats.size === this.length ? stampOf(stats) : undefined;
+  async stamp(): Promise<string | undefined> {
+    const status = await this.#status();
+    return status && status.id === this.#id && status.size === this.length ? stampOf(status) : undefined;
   }
 
-  sync(): Extent {
-    attempt('write', this.#path, () => fdatasyncSync(this.#open()));
-    this.#synced = this.#content;
-    const stamp = this.stamp();
-    if (stamp === undefined) throw changedOutput(this.#path, statsOf(this.#path) ? 'changed' : 'removed');
+  /** Makes all so far survive a loss of power. */
+  async sync(): Promise<Extent> {
+    await this.#attempt(() => this.#growing?.sync());
+    this.keep();
+    const stamp = await this.stamp();
+    if (stamp === undefined) throw changedOutput(this.#path, (await this.#status()) ? 'changed' : 'removed');
     return { ...this.#content, stamp };
   }
 
   /** Says that all so far stays, whatever happens to the run. */
   keep(): void {
-    this.#synced = this.#content;
+    this.#secured = this.#content;
   }
 
   /** Takes back what was written since the last `sync` or `keep`, or all if the file was never published. */
-  rollBack(): void {
-    this.close();
-    attempt('write', this.#path, () => {
-      this.#removeStaging();
-      if (this.#synced === undefined) return;
-      const { length } = this.#synced;
-      const stats = statsOf(this.#path);
-      if (this.length > length && stats && stats.ino === this.#inode && stats.size > length)
-        truncateSync(this.#path, length);
-      this.#content = this.#synced;
+  rollBack(): Promise<void> {
+    return this.#attempt(async () => {
+      this.release();
+      await this.#discardStaged();
+      const secured = this.#secured;
+      if (secured === undefined || this.length === secured.length) return;
+      const status = await this.#status();
+      if (status && status.id === this.#id && status.size > secured.length)
+        await this.#growing?.truncate(secured.length);
+      this.release();
+      this.#content = secured;
     });
   }
 
   /** Gives up the descriptor; the next write takes another. */
-  close(): void {
-    const descriptor = this.#descriptor;
-    this.#descriptor = undefined;
-    if (descriptor !== undefined) attempt('write', this.#path, () => closeSync(descriptor));
+  release(): void {
+    this.#attempt(() => this.#writer?.release());
   }
 
-  get #location(): string {
-    return this.#isPublished ? this.#path : (this.#stagingPath ??= stagingPathIn(this.#stagingDir));
+  get #writer(): FileWriter | undefined {
+    return this.#growing ?? this.#staged;
   }
 
-  #open(): number {
-    if (this.#descriptor !== undefined) return this.#descriptor;
-    if (this.#inode === undefined) {
-      makeFolders(this.#stagingDir);
-      // The rows are as private while they are staged as the file that they are meant for.
-      const earlier = statsOf(this.#path);
-      this.#descriptor = openSync(this.#location, 'wx', earlier?.isFile() ? earlier.mode | 0o600 : undefined);
-      this.#inode = fstatSync(this.#descriptor).ino;
-      return this.#descriptor;
-    }
-    const stats = statsOf(this.#location);
-    if (stats?.ino !== this.#inode) throw changedOutput(this.#path, stats ? 'replaced' : 'removed');
-    return (this.#descriptor = openSync(this.#location, 'r+'));
+  #stage(): StagedFile {
+    const { fileSystem, stagingDir: folder } = this.#target;
+    const keptLength = this.growsInPlace ? undefined : this.kept?.length;
+    return (this.#staged ??= fileSystem.stage(this.#path, { folder, keptLength }));
   }
 
-  #prependEarlier({ length }: Content): void {
-    const spool = this.#location;
-    this.close();
-    this.#stagingPath = undefined;
-    try {
-      copyFileSync(this.#path, this.#location, constants.COPYFILE_FICLONE);
-      this.#inode = statsOf(this.#location)?.ino;
-      ftruncateSync(this.#open(), length);
-      this.#copyFrom(spool, length);
-    } finally {
-      rmSync(spool, { force: true });
-    }
+  async #publishInPlace({ status, kept }: Earlier): Promise<void> {
+    const file = this.#target.fileSystem.inPlace?.reopen(this.#path, status.id, kept.length);
+    assert(file, 'the store can write in place');
+    [this.#growing, this.#id, this.#secured] = [file, status.id, kept];
+    if (status.size > kept.length) await file.truncate(kept.length);
+    if (this.#staged) await file.writeStaged(this.#staged);
+    await this.#discardStaged();
   }
 
-  #copyFrom(path: string, position: number): void {
-    const from = StoredInput.ofFile(path);
-    try {
-      for (let at = 0; at < from.size; at += COPY_BYTES)
-        writeFully(this.#open(), from.read(at, Math.min(COPY_BYTES, from.size - at)), position + at);
-    } finally {
-      from.close();
-    }
+  async #discardStaged(): Promise<void> {
+    await this.#staged?.discard();
+    this.#staged = undefined;
   }
 
-  #removeStaging(): void {
-    if (this.#stagingPath !== undefined) rmSync(this.#stagingPath, { force: true });
-    this.#stagingPath = undefined;
+  #status(): MaybePromise<FileStatus | undefined> {
+    return this.#attempt(() => this.#target.fileSystem.stat(this.#path));
+  }
+
+  #attempt<T>(work: () => T): T {
+    return attempt('write', this.#path, work);
   }
 }

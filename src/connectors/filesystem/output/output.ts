@@ -1,14 +1,11 @@
-import { rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { assert } from '../../../types/errors.js';
 import type { WriteOrigin } from '../../output-request.js';
 import type { EarlierBookmarks } from '../../past.js';
 import { fileFault, shownPath } from '../faults.js';
-import { statsOf } from '../location.js';
+import { dirname, join } from '../file-system/paths.js';
 import { authorOf, hashOf, sharesState, writeModeOf } from './author.js';
 import { namedPartitions, replacedAnyway, replacedIn } from './clearance.js';
 import { checkNeighbour, outdatedFiles } from './columns.js';
-import { makeFolders, removeAbandonedStaging, removeEmptyFolders, syncPath } from './disk.js';
 import { earlierParts, type Part } from './earlier-parts.js';
 import { Ledger } from './ledger.js';
 import { type LockTerms, OutputLock } from './lock.js';
@@ -16,7 +13,7 @@ import { OutputRecord } from './record.js';
 import { removeKillMarker } from './resume.js';
 import { rewrittenPart } from './rewrite.js';
 import type { FoundFile, SinkSetup, Site } from './site.js';
-import { surveyOf } from './survey.js';
+import { entriesIn, surveyOf } from './survey.js';
 
 /** What a publication is for. Only that of a checkpoint moves the ledger. */
 export type Occasion = 'checkpoint' | 'show' | 'finish';
@@ -53,24 +50,30 @@ export class Output {
     const terms = bookmarks.durable
       ? { isBrief: false, state: hashOf(state?.id, state?.dir) }
       : { isBrief: isShared && !endless };
+    const { folders } = target.fileSystem;
     let [lock, firstOldFolder]: [OutputLock | undefined, string] = [undefined, dirname(target.lockPath)];
     try {
-      firstOldFolder = makeFolders(dirname(target.lockPath));
-      lock = await OutputLock.acquire(target.lockPath, target.path, terms);
-      const output = new Output(setup, lock, terms, firstOldFolder);
+      firstOldFolder = (await folders?.make(dirname(target.lockPath))) ?? firstOldFolder;
+      lock = await OutputLock.acquire(target, terms);
+      const output = new Output(setup, await lookAt(setup), lock, terms, firstOldFolder);
       await output.#inspect();
-      output.#releaseIfBrief();
+      await output.#releaseIfBrief();
       return output;
     } catch (error) {
-      lock?.release();
-      removeEmptyFolders(dirname(target.lockPath), firstOldFolder);
+      await lock?.release();
+      await folders?.removeEmpty(dirname(target.lockPath), firstOldFolder);
       throw fileFault('write', target.path, error);
     }
   }
 
-  private constructor(setup: SinkSetup, lock: OutputLock, lockTerms: LockTerms, firstOldFolder: string) {
+  private constructor(
+    setup: SinkSetup,
+    { record, survey }: Pick<Site, 'record' | 'survey'>,
+    lock: OutputLock,
+    lockTerms: LockTerms,
+    firstOldFolder: string,
+  ) {
     const { table, target, format, request } = setup;
-    const record = new OutputRecord(target);
     const earlier = [...record.authors()].find(({ state }) => sharesState(state, request.state));
     const ledger = request.bookmarks.durable ? new Ledger(table, request.bookmarks, earlier?.state?.ledger) : undefined;
     const origin = request.origin?.() ?? NO_ORIGIN;
@@ -80,7 +83,7 @@ export class Output {
       origin,
       author: authorOf(target, origin, request, { mode, layout: format.layout, ledger: ledger?.id }),
       record,
-      survey: surveyOf(target, table),
+      survey,
       kept: this.#kept,
       committed: new Set(ledger?.entries.map(({ partition }) => partition)),
     };
@@ -88,7 +91,7 @@ export class Output {
     this.#ledger = ledger;
     this.#lock = lock;
     this.#lockTerms = lockTerms;
-    this.#firstOldFolder = !target.isFolder || !statsOf(target.path) ? firstOldFolder : target.path;
+    this.#firstOldFolder = target.isFolder && target.found ? target.path : firstOldFolder;
   }
 
   get terms(): Part['terms'] {
@@ -110,8 +113,8 @@ export class Output {
     return this.#hasPublished || !this.#hasSurplus;
   }
 
-  strandedSince(earlier: EarlierBookmarks): string[] {
-    return this.#ledger?.strandedSince(earlier).map((path) => shownPath(path)) ?? [];
+  async strandedSince(earlier: EarlierBookmarks): Promise<string[]> {
+    return (await this.#ledger?.strandedSince(earlier))?.map((path) => shownPath(path)) ?? [];
   }
 
   /** Refuses a partition that has something in the way, as soon as its first row comes. */
@@ -133,13 +136,13 @@ export class Output {
     await this.#whileLocked(async () => {
       const partitions = new Set(hidden.map(({ partition }) => partition).filter((each) => !this.#cleared.has(each)));
       if (isFirst || partitions.size > 0)
-        this.#site = { ...this.#site, survey: surveyOf(this.#site.target, this.#site.table) };
+        this.#site = { ...this.#site, survey: await surveyOf(this.#site.target, this.#site.table) };
       const site = this.#site;
       const replaced = byName([
-        ...(isFirst ? replacedAnyway(site) : []),
-        ...[...partitions].flatMap((partition) => replacedIn(site, partition)),
+        ...(isFirst ? await replacedAnyway(site) : []),
+        ...(await replacedIn(site, partitions)),
       ]);
-      const outdated = isFirst ? outdatedFiles(site, (name) => !replaced.has(name)) : [];
+      const outdated = isFirst ? await outdatedFiles(site, (name) => !replaced.has(name)) : [];
       const untouched = new Map(isFirst ? this.#earlierParts.map((part) => [part.place?.name, part]) : []);
       const rewritten: Part[] = [];
       try {
@@ -147,39 +150,39 @@ export class Output {
           rewritten.push(await rewrittenPart(site, file, untouched.get(file.name)));
           untouched.delete(file.name);
         }
-        const cut = [...untouched.values()].filter(
-          ({ file }) => file.hasSurplus && !(site.target.isFolder && file.isRemoved),
-        );
+        const cut: Part[] = [];
+        for (const part of untouched.values())
+          if (part.file.hasSurplus && !(site.target.isFolder && (await part.file.isRemoved()))) cut.push(part);
         const all = [...new Set([...rewritten, ...cut, ...hidden])];
-        this.#putInPlace(all, replaced);
+        await this.#putInPlace(all, replaced);
         for (const partition of [...partitions, ...namedPartitions(site)]) this.#cleared.add(partition);
-        this.#secure([...new Set([...all, ...parts])], occasion);
+        await this.#secure([...new Set([...all, ...parts])], occasion);
       } finally {
-        for (const { file } of rewritten) file.rollBack();
+        for (const { file } of rewritten) await file.rollBack();
       }
       site.request.count('rewrittenFiles', rewritten.length);
-      if (this.#lockTerms.isBrief) this.#compact();
+      if (this.#lockTerms.isBrief) await this.#compact();
     });
   }
 
   /** Gives up the output. What no publication has secured is taken back. */
-  close(): void {
+  async close(): Promise<void> {
     const { target, record } = this.#site;
     try {
       if (this.#lock === undefined) return;
-      this.#lock.check();
+      await this.#lock.check();
       for (const part of this.#growing) {
-        part.file.rollBack();
-        this.#confirm(part);
+        await part.file.rollBack();
+        await this.#confirm(part);
       }
-      record.write(false);
-      if (this.#hasPublished) this.#compact();
+      await record.write(false);
+      if (this.#hasPublished) await this.#compact();
     } catch (error) {
       throw fileFault('write', target.path, error);
     } finally {
-      this.#lock?.release();
+      await this.#lock?.release();
       this.#lock = undefined;
-      if (!this.#hasPublished) removeEmptyFolders(target.stagingDir, this.#firstOldFolder);
+      if (!this.#hasPublished) await target.fileSystem.folders?.removeEmpty(target.stagingDir, this.#firstOldFolder);
     }
   }
 
@@ -189,93 +192,94 @@ export class Output {
     const { target, partitioner, request, record } = site;
     this.#earlierParts = await earlierParts(site, this.#ledger);
     for (const { place } of this.#earlierParts) if (place) this.#kept.add(place.name);
-    const replaced = byName(replacedAnyway(site));
+    const replaced = byName(await replacedAnyway(site));
     const named = namedPartitions(site);
     for (const partition of named) await this.#checkPartition(partition);
     const knowsPartitions =
       !partitioner.isPartitioned || (named.length > 0 && named.length === request.partitions?.length);
-    const outdated = outdatedFiles(site, (name) => this.#kept.has(name) || (knowsPartitions && !replaced.has(name)));
+    const outdated = await outdatedFiles(
+      site,
+      (name) => this.#kept.has(name) || (knowsPartitions && !replaced.has(name)),
+    );
     this.#hasSurplus = replaced.size + outdated.length > 0 || this.#earlierParts.some(({ file }) => file.hasSurplus);
-    this.#isEmpty = site.committed.size === 0 && [...site.survey.values()].flat().every((name) => replaced.has(name));
+    this.#isEmpty = site.committed.size === 0 && entriesIn(site.survey).every(({ name }) => replaced.has(name));
     if (site.committed.size > 0 && this.#earlierParts.length === 0 && replaced.size === 0)
       request.warn?.(`all the files that earlier runs wrote to ${site.table.name} are gone; only new rows are written`);
-    record.write(true);
-    if (this.#ledger) removeKillMarker(site);
-    removeAbandonedStaging(target.stagingDir);
+    await record.write(true);
+    if (this.#ledger) await removeKillMarker(site);
+    await target.fileSystem.removeAbandoned(target.stagingDir);
   }
 
   async #checkPartition(partition: string): Promise<void> {
     const site = this.#site;
-    replacedIn(site, partition);
+    await replacedIn(site, [partition]);
     if (site.author.mode === 'append' && site.target.isFolder) await checkNeighbour(site, partition);
   }
 
   async #whileLocked(work: () => Promise<void>): Promise<void> {
-    const { table, target } = this.#site;
+    const { target } = this.#site;
     try {
       if (this.#lock === undefined) {
-        makeFolders(dirname(target.lockPath));
-        this.#lock = await OutputLock.acquire(target.lockPath, target.path, this.#lockTerms);
-        this.#site = { ...this.#site, record: new OutputRecord(target), survey: surveyOf(target, table) };
+        await target.fileSystem.folders?.make(dirname(target.lockPath));
+        this.#lock = await OutputLock.acquire(target, this.#lockTerms);
+        this.#site = { ...this.#site, ...(await lookAt(this.#site)) };
       }
-      this.#lock.check();
+      await this.#lock.check();
       await work();
     } catch (error) {
       throw fileFault('write', target.path, error);
     } finally {
-      this.#releaseIfBrief();
+      await this.#releaseIfBrief();
     }
   }
 
-  #releaseIfBrief(): void {
+  async #releaseIfBrief(): Promise<void> {
     if (!this.#lockTerms.isBrief) return;
-    this.#lock?.release();
+    await this.#lock?.release();
     this.#lock = undefined;
   }
 
   /** The record first, then the new files, and last the removal of the old, so that no kill loses a file or its owner. */
-  #putInPlace(parts: readonly Part[], replaced: ReadonlyMap<string, FoundFile>): void {
-    const { target, record, request } = this.#site;
+  async #putInPlace(parts: readonly Part[], replaced: ReadonlyMap<string, FoundFile>): Promise<void> {
+    const { target, record } = this.#site;
+    const { fileSystem } = target;
     const isDurable = this.#ledger !== undefined;
-    // A bounded run without state has no next run that would cut off half an addition.
-    const growsInPlace = (part: Part): boolean => part.file.kept !== undefined && (isDurable || request.endless);
-    const names = parts.map((part) => (part.place ??= this.#freePlace(part.partition, replaced)).name);
-    for (const [at, { file }] of parts.entries()) file.checkPublishable(join(target.path, names[at]));
-    for (const [at, part] of parts.entries()) {
-      const { file, terms, writer } = part;
-      const content = (growsInPlace(part) ? file.kept : undefined) ?? file.content;
+    const names: string[] = [];
+    for (const part of parts) names.push((part.place ??= await this.#freePlace(part.partition, replaced)).name);
+    for (const [at, { file }] of parts.entries()) await file.checkPublishable(join(target.path, names[at]));
+    for (const [at, { file, terms, writer }] of parts.entries()) {
+      const content = (file.growsInPlace ? file.kept : undefined) ?? file.content;
       record.announce(names[at], {
         ...terms,
         ...content,
-        isOpen: growsInPlace(part) || writer !== undefined || undefined,
+        isOpen: file.growsInPlace || writer !== undefined || undefined,
       });
     }
-    record.write(isDurable);
+    await record.write(isDurable);
     this.#hasPublished = true;
-    makeFolders(target.stagingDir);
+    await fileSystem.folders?.make(target.stagingDir);
     for (const [at, part] of parts.entries()) {
-      if (growsInPlace(part)) part.file.publishInPlace();
-      else part.file.publishWhole(join(target.path, names[at]), isDurable);
-      part.file.close();
+      await part.file.publish(join(target.path, names[at]), isDurable);
+      part.file.release();
       this.#growing.add(part);
       // A file that only got new columns may yet be replaced with its partition.
       if (part.terms.author === this.#site.author) this.#kept.add(names[at]);
     }
     const written = new Set(names);
     const removed = [...replaced.values()].filter(({ name }) => !written.has(name));
-    for (const { path } of removed) rmSync(path, { force: true });
+    for (const { path } of removed) await fileSystem.remove(path);
     for (const folder of new Set(removed.map(({ path }) => dirname(path)))) {
-      if (isDurable) syncPath(folder);
-      if (target.isFolder) removeEmptyFolders(folder, target.path);
+      if (isDurable) await fileSystem.folders?.sync(folder);
+      if (target.isFolder) await fileSystem.folders?.removeEmpty(folder, target.path);
     }
     this.#noteReplaced([...replaced.values()]);
   }
 
-  #freePlace(partition: string, replaced: ReadonlyMap<string, FoundFile>): NonNullable<Part['place']> {
+  async #freePlace(partition: string, replaced: ReadonlyMap<string, FoundFile>): Promise<NonNullable<Part['place']>> {
     const { target } = this.#site;
     for (let index = this.#nextIndexes.get(partition) ?? 0; ; index++) {
       const name = target.nameOf(partition, index);
-      if (target.isFolder && !replaced.has(name) && statsOf(join(target.path, name))) continue;
+      if (target.isFolder && !replaced.has(name) && (await target.fileSystem.stat(join(target.path, name)))) continue;
       this.#nextIndexes.set(partition, index + 1);
       return { name, index };
     }
@@ -284,45 +288,50 @@ export class Output {
   /** A state's own surplus is no news, unless the state is new and has taken it over. */
   #noteReplaced(files: readonly FoundFile[]): void {
     const { request } = this.#site;
-    const news = files.filter(({ isOwn, stats }) => stats.size > 0 && (!isOwn || request.state?.isNew));
+    const news = files.filter(({ isOwn, status }) => status.size > 0 && (!isOwn || request.state?.isNew));
     const partitions = new Set(news.map(({ name }) => dirname(name)).filter((folder) => folder !== '.'));
     if (news.length > 0) request.noteReplaced?.(news.length, [...partitions].sort());
   }
 
   /** Makes what the parts hold outlast a failure of this run. */
-  #secure(parts: readonly Part[], occasion: Occasion): void {
+  async #secure(parts: readonly Part[], occasion: Occasion): Promise<void> {
     for (const { partition, place, shape, file, terms } of parts) {
       if (this.#ledger === undefined || occasion === 'show') {
         file.keep();
         continue;
       }
-      const extent = file.sync();
-      file.close();
+      const extent = await file.sync();
+      file.release();
       if (occasion === 'checkpoint' && place && terms.author.state)
         this.#ledger.note({ ...place, partition, shape, extent });
     }
     const complete = [...this.#growing].filter(({ writer }) => writer === undefined);
     // A durable run confirms only what it has synced.
     if (complete.length === 0 || (this.#ledger && occasion === 'show')) return;
-    for (const part of complete) this.#confirm(part);
-    this.#site.record.write(false);
+    for (const part of complete) await this.#confirm(part);
+    await this.#site.record.write(false);
   }
 
-  #confirm(part: Part): void {
+  async #confirm(part: Part): Promise<void> {
     const { place, file, terms } = part;
     assert(place, 'a published part has a name');
     this.#growing.delete(part);
-    file.close();
-    this.#site.record.confirm(place.name, { ...terms, ...file.content, stamp: file.stamp() });
+    file.release();
+    this.#site.record.confirm(place.name, { ...terms, ...file.content, stamp: await file.stamp() });
   }
 
   /** A state's folder may have moved, and its job may have another name, since its older files were written. */
-  #compact(): void {
+  async #compact(): Promise<void> {
     const { record, author } = this.#site;
-    record.compact((earlier) =>
+    await record.compact((earlier) =>
       sharesState(earlier.state, author.state) ? { ...author, layout: earlier.layout } : earlier,
     );
   }
+}
+
+/** The output as it is now. It stays so while the lock is held. */
+async function lookAt({ target, table }: SinkSetup): Promise<Pick<Site, 'record' | 'survey'>> {
+  return { record: await OutputRecord.read(target), survey: await surveyOf(target, table) };
 }
 
 function byName(files: readonly FoundFile[]): Map<string, FoundFile> {

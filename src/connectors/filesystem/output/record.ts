@@ -1,13 +1,11 @@
-import { appendFileSync, readFileSync, renameSync, rmSync, type Stats, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { AsofError } from '../../../types/errors.js';
 import { shownPath } from '../faults.js';
-import { statsOf } from '../location.js';
+import { type FileStatus, readText } from '../file-system/file-system.js';
+import { join } from '../file-system/paths.js';
 import { stampOf } from '../stamp.js';
 import type { Base } from './append.js';
 import type { Author } from './author.js';
 import { type Content, contentOf, sameContent } from './content.js';
-import { syncPath } from './disk.js';
 import type { Target } from './target.js';
 
 const VERSION = 1;
@@ -40,13 +38,17 @@ export class OutputRecord {
   #authorIds = new Map<Author, number>();
   #nextAuthorId = 0;
   #unwritten = '';
-  #isNew: boolean;
+  /** What the file holds. */
+  #text: string;
   #isChanged = false;
 
-  constructor(target: Target) {
+  static async read(target: Target): Promise<OutputRecord> {
+    return new OutputRecord(target, (await readText(target.fileSystem, target.recordPath)) ?? '');
+  }
+
+  private constructor(target: Target, text: string) {
     this.#target = target;
-    const text = statsOf(target.recordPath) ? readFileSync(target.recordPath, 'utf8') : '';
-    this.#isNew = text === '';
+    this.#text = text;
     const authors = new Map<number, Author>();
     for (const line of text.split('\n').flatMap(parsed)) {
       if ('version' in line) {
@@ -72,16 +74,19 @@ export class OutputRecord {
   }
 
   /** The claims that the file fits. It is read only if it was touched since, or was left open by a kill. */
-  recognise(name: string, stats: Stats): readonly Claim[] {
-    const stamp = stampOf(stats);
+  async recognise(name: string, status: FileStatus): Promise<readonly Claim[]> {
+    const stamp = stampOf(status);
     const known = this.#recognised.get(name);
     if (known?.stamp === stamp) return known.claims;
     const all = this.claimsOn(name);
     const stamped = all.find((claim) => claim.stamp === stamp);
-    const fits = (claim: Claim): boolean =>
-      (claim.isOpen && !stamped ? stats.size >= claim.length : stats.size === claim.length) &&
-      sameContent(claim, stamped ?? contentOf(join(this.#target.path, name), claim.length));
-    const claims = all.filter(fits);
+    const { fileSystem, path } = this.#target;
+    const claims: Claim[] = [];
+    for (const claim of all) {
+      if (claim.isOpen && !stamped ? status.size < claim.length : status.size !== claim.length) continue;
+      const content = stamped ?? (await contentOf({ fileSystem, path: join(path, name) }, claim.length));
+      if (sameContent(claim, content)) claims.push(claim);
+    }
     this.#recognised.set(name, { stamp, claims });
     this.#isChanged ||= claims.length > 0 && !stamped;
     return claims;
@@ -97,20 +102,20 @@ export class OutputRecord {
     this.#add(name, claim, true);
   }
 
-  write(isDurable: boolean): void {
+  async write(isDurable: boolean): Promise<void> {
     if (this.#unwritten === '') return;
-    const { recordPath } = this.#target;
+    const { fileSystem, recordPath } = this.#target;
     // The line end closes a line that a kill may have torn.
-    appendFileSync(recordPath, (this.#isNew ? lineOf({ version: VERSION }) : '\n') + this.#unwritten);
-    if (isDurable) syncPath(recordPath);
-    if (isDurable && this.#isNew) syncPath(dirname(recordPath));
-    [this.#unwritten, this.#isNew] = ['', false];
+    const added = (this.#text === '' ? lineOf({ version: VERSION }) : '\n') + this.#unwritten;
+    if (fileSystem.inPlace) await fileSystem.inPlace.append(recordPath, added, isDurable);
+    else await fileSystem.replace(recordPath, this.#text + added);
+    [this.#unwritten, this.#text] = ['', this.#text + added];
   }
 
   /** Writes the record anew with only what holds now, if anything changed. `update` gives an author's present form. */
-  compact(update: (author: Author) => Author): void {
+  async compact(update: (author: Author) => Author): Promise<void> {
     if (!this.#isChanged) return;
-    const { path, recordPath } = this.#target;
+    const { fileSystem, path, recordPath } = this.#target;
     const authors = new Map<string, Author>();
     const updated = new Map<Author, Author>();
     for (const earlier of this.authors()) {
@@ -121,22 +126,18 @@ export class OutputRecord {
     }
     [this.#authorIds, this.#nextAuthorId, this.#unwritten] = [new Map<Author, number>(), 0, ''];
     for (const [name, claims] of this.#claims) {
-      const stats = statsOf(join(path, name));
+      const status = await fileSystem.stat(join(path, name));
       const known = this.#recognised.get(name);
-      const isKnown = stats && known?.stamp === stampOf(stats) && known.claims.length > 0;
+      const isKnown = status && known?.stamp === stampOf(status) && known.claims.length > 0;
       const kept = isKnown
         ? known.claims.map((claim) => (claim.isOpen ? claim : { ...claim, stamp: known.stamp }))
         : claims;
-      for (const claim of stats ? kept.toReversed() : [])
+      for (const claim of status ? kept.toReversed() : [])
         this.#spell(name, { ...claim, author: updated.get(claim.author) ?? claim.author }, undefined);
     }
-    const text = this.#unwritten;
-    [this.#unwritten, this.#isChanged, this.#isNew] = ['', false, text === ''];
-    if (text === '') return rmSync(recordPath, { force: true });
-    const next = `${recordPath}-next`;
-    writeFileSync(next, lineOf({ version: VERSION }) + text);
-    syncPath(next);
-    renameSync(next, recordPath);
+    this.#text = this.#unwritten && lineOf({ version: VERSION }) + this.#unwritten;
+    [this.#unwritten, this.#isChanged] = ['', false];
+    await (this.#text === '' ? fileSystem.remove(recordPath) : fileSystem.replace(recordPath, this.#text));
   }
 
   #add(name: string, claim: Claim, isFinal: true | undefined): void {

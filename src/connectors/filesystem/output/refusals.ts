@@ -1,6 +1,6 @@
-import { resolve } from 'node:path';
 import { AsofError } from '../../../types/errors.js';
 import { shownPath } from '../faults.js';
+import { resolve } from '../file-system/paths.js';
 import type { Author } from './author.js';
 import type { FoundFile, Site } from './site.js';
 
@@ -15,14 +15,6 @@ export function cannotWrite(
 }
 
 export const ANOTHER_PATH = 'write to another path';
-
-export function changedOutput(path: string, how: string): AsofError {
-  return new AsofError(
-    'output',
-    `the output ${shownPath(path)} has been ${how} since asof wrote it, so rows would be lost or repeated; ` +
-      'put the file back, write to another path, or remove the output and start afresh with a new state folder',
-  );
-}
 
 /** Words for a file in a message about the whole output. */
 export function subjectOf({ target }: Site, { path }: FoundFile): string {

@@ -1,8 +1,7 @@
-import { rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { CannotCutBack } from '../../connector.js';
-import { shownPath } from '../faults.js';
-import { statsOf } from '../location.js';
+import { changedOutput, shownPath } from '../faults.js';
+import { join } from '../file-system/paths.js';
 import { stampOf } from '../stamp.js';
 import type { Author } from './author.js';
 import { isPartitionedAlike } from './clearance.js';
@@ -10,8 +9,9 @@ import { storedLayoutOf } from './columns.js';
 import { NO_CONTENT, sameContent, startsWithContent } from './content.js';
 import type { Entry, Ledger } from './ledger.js';
 import type { Claim } from './record.js';
-import { changedOutput, inTheWay } from './refusals.js';
+import { inTheWay } from './refusals.js';
 import { type FoundFile, filesClaimed, findFile, type Site } from './site.js';
+import { entriesIn } from './survey.js';
 import { isPartFile } from './target.js';
 
 const START_AFRESH = 'remove the state folder to write the output again';
@@ -25,11 +25,11 @@ export interface ResumedFile {
 
 /** Checks a durable run's files against its ledger, and claims those that are its own by other means. Changes none. */
 export async function resume(site: Site, ledger: Ledger): Promise<ResumedFile[]> {
-  inherit(site, ledger);
-  const wasKilled = statsOf(markerPathOf(site)) !== undefined && ledger.predatesRecord;
+  await inherit(site, ledger);
+  const wasKilled = ledger.predatesRecord && (await site.target.fileSystem.stat(markerPathOf(site))) !== undefined;
   const resumed: ResumedFile[] = [];
   for (const entry of ledger.entries) {
-    const file = findFile(site, entry.name);
+    const file = await findFile(site, { name: entry.name });
     if (file === undefined || isSuperseded(site, file)) {
       if (!site.target.isFolder) throw changed(site, site.target.path, 'removed');
       continue;
@@ -39,15 +39,15 @@ export async function resume(site: Site, ledger: Ledger): Promise<ResumedFile[]>
     if (file.claim && !file.isOwn)
       throw site.author.mode === 'overwrite' ? changed(site, file.path, 'replaced') : inTheWay(site, file);
     const claim = file.claim ?? (await adopt(site, entry, file, wasKilled));
-    resumed.push({ entry: file.claim ? located(entry, file, claim) : entry, file, claim });
+    resumed.push({ entry: file.claim ? await located(entry, file, claim) : entry, file, claim });
   }
   if (wasKilled) adoptUncommitted(site, ledger);
   return resumed;
 }
 
 /** Once the record says what it said. */
-export function removeKillMarker(site: Site): void {
-  rmSync(markerPathOf(site), { force: true });
+export async function removeKillMarker(site: Site): Promise<void> {
+  await site.target.fileSystem.remove(markerPathOf(site));
 }
 
 /** Before there were records, this file showed that a run had not ended, so that bytes beyond the ledger were its own. */
@@ -59,14 +59,14 @@ function markerPathOf({ target }: Site): string {
  * A new state in the place of the job's earlier one starts afresh, and takes over its files as surplus. So does a state
  * of format 1 whose id was drawn by a run that never committed.
  */
-function inherit(site: Site, ledger: Ledger): void {
+async function inherit(site: Site, ledger: Ledger): Promise<void> {
   const { author, request, record } = site;
   const isPredecessor = ({ state, job }: Author): boolean =>
     state !== undefined &&
     state.id !== author.state?.id &&
     state.dir === author.state?.dir &&
     (request.state?.isNew ? job === author.job : ledger.predatesRecord && state.sink === author.state?.sink);
-  for (const { name, claim } of filesClaimed(site, isPredecessor)) {
+  for (const { name, claim } of await filesClaimed(site, isPredecessor)) {
     if (claim && isPredecessor(claim.author))
       record.announce(name, { ...claim, author: { ...author, layout: claim.author.layout } });
   }
@@ -78,35 +78,37 @@ function isSuperseded({ partitioner, author }: Site, { claim }: FoundFile): bool
 }
 
 /** The entry, as it applies to a file that the record knows as this sink's. */
-function located(entry: Entry, { path, stats }: FoundFile, claim: Claim): Entry {
+async function located(entry: Entry, file: FoundFile, claim: Claim): Promise<Entry> {
+  const { path, status } = file;
   const { rewrite } = claim;
   const isRewritten = rewrite !== undefined && sameContent(rewrite.from, entry.extent);
   const extent = isRewritten ? { ...rewrite.to, stamp: '' } : entry.extent;
   // It fails after a rewrite, and for a state folder that was restored from before the output was redone.
-  if (stats.size < extent.length || !startsWithContent(path, extent, claim))
+  if (status.size < extent.length || !(await startsWithContent(file, extent, claim)))
     throw new CannotCutBack(`${shownPath(path)} no longer starts with what the state has committed; ${START_AFRESH}`);
   return isRewritten ? { ...entry, extent, shape: rewrite.shape } : entry;
 }
 
 /** For a file that fits no claim: the ledger alone must show that it is this sink's. */
 async function adopt(site: Site, { extent, shape }: Entry, file: FoundFile, wasKilled: boolean): Promise<Claim> {
-  const { name, path, stats } = file;
-  if (stats.size < extent.length) throw changed(site, path, 'truncated or replaced');
-  if (stampOf(stats) !== extent.stamp && !startsWithContent(path, extent)) throw changed(site, path, 'changed');
-  const isLonger = stats.size > extent.length;
+  const { name, path, status } = file;
+  if (status.size < extent.length) throw changed(site, path, 'truncated or replaced');
+  if (stampOf(status) !== extent.stamp && !(await startsWithContent(file, extent)))
+    throw changed(site, path, 'changed');
+  const isLonger = status.size > extent.length;
   const stale = site.record.claimsOn(name).at(0);
   if (isLonger && !wasKilled && site.author.mode !== 'overwrite')
-    throw changedOutput(path, stale && stats.size <= stale.length ? 'changed' : 'added to');
-  const author = { ...site.author, layout: stale?.author.layout ?? (await storedLayoutOf(site, path, shape)) };
+    throw changedOutput(path, stale && status.size <= stale.length ? 'changed' : 'added to');
+  const author = { ...site.author, layout: stale?.author.layout ?? (await storedLayoutOf(site, file, shape)) };
   const claim = { length: extent.length, checksum: extent.checksum, author, base: stale?.base };
-  if (!isLonger) site.record.announce(name, { ...claim, stamp: stampOf(stats) });
+  if (!isLonger) site.record.announce(name, { ...claim, stamp: stampOf(status) });
   else if (wasKilled) site.record.announce(name, { ...claim, isOpen: true });
   return claim;
 }
 
 function adoptUncommitted({ survey, record, author }: Site, ledger: Ledger): void {
   const committed = new Set(ledger.entries.map(({ name }) => name));
-  for (const name of [...survey.values()].flat()) {
+  for (const { name } of entriesIn(survey)) {
     if (isPartFile(name) && !committed.has(name) && record.claimsOn(name).length === 0)
       record.announce(name, { ...NO_CONTENT, author, isOpen: true });
   }

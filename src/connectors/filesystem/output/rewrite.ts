@@ -1,12 +1,11 @@
-import { constants, copyFileSync, rmSync, truncateSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { withColumns } from '../../../types/batch.js';
 import { columnOf } from '../../../types/column.js';
 import { AsofError, assert } from '../../../types/errors.js';
 import { NO_BOOKMARKS } from '../../connector.js';
+import type { FileRef, FileSystem } from '../file-system/file-system.js';
+import { dirname } from '../file-system/paths.js';
 import { FileSource } from '../source.js';
 import type { Layout } from './author.js';
-import { stagingPathIn } from './disk.js';
 import type { Part } from './earlier-parts.js';
 import { OutputFile } from './output-file.js';
 import type { FoundFile, Site } from './site.js';
@@ -16,21 +15,15 @@ export async function rewrittenPart(site: Site, found: FoundFile, earlier: Part 
   const { target, format } = site;
   const { name, path, claim } = found;
   assert(claim?.author.layout, 'the columns of an outdated file are known');
-  const file = new OutputFile(path, target.stagingDir);
+  const file = new OutputFile(target, path);
   const from = earlier?.file.kept;
-  const cutCopy = earlier?.file.hasSurplus ? stagingPathIn(target.stagingDir) : undefined;
+  const fileSystem = from ? cutAt(from.length, target.fileSystem) : target.fileSystem;
   try {
-    if (cutCopy !== undefined) {
-      copyFileSync(path, cutCopy, constants.COPYFILE_FICLONE);
-      truncateSync(cutCopy, from?.length);
-    }
-    await copyRows(site, cutCopy ?? path, claim.author.layout, file);
-    file.close();
+    await copyRows(site, { fileSystem, path }, claim.author.layout, file);
+    file.release();
   } catch (error) {
-    file.rollBack();
+    await file.rollBack();
     throw error;
-  } finally {
-    if (cutCopy !== undefined) rmSync(cutCopy, { force: true });
   }
   const { shape, layout } = format;
   return {
@@ -44,13 +37,25 @@ export async function rewrittenPart(site: Site, found: FoundFile, earlier: Part 
   };
 }
 
+/** A view in which a file that is opened ends after `length` bytes. */
+function cutAt(length: number, fileSystem: FileSystem): FileSystem {
+  return {
+    stat: (path) => fileSystem.stat(path),
+    list: (folder, filter) => fileSystem.list(folder, filter),
+    async open(path) {
+      const file = await fileSystem.open(path);
+      return { status: { ...file.status, size: length }, read: file.read.bind(file), close: file.close.bind(file) };
+    },
+  };
+}
+
 /** The columns that the file lacks are NULL. */
-async function copyRows(site: Site, path: string, before: Layout, file: OutputFile): Promise<void> {
+async function copyRows(site: Site, { fileSystem, path }: FileRef, before: Layout, file: OutputFile): Promise<void> {
   const { table, format, request } = site;
   const now = format.layout.fields;
   // The readers widen types, and a file without a header is read by position.
   const fields = before.fields.flatMap(({ name }) => now.filter((field) => field.name === name));
-  const location = { written: path, baseDir: dirname(path), path };
+  const location = { written: path, baseDir: dirname(path), fileSystem, path };
   const source = await FileSource.open(
     { ...table, fields, location, partitionedBy: [], follows: false },
     {
@@ -76,6 +81,7 @@ async function copyRows(site: Site, path: string, before: Layout, file: OutputFi
       const nulls = Array.from({ length: batch.length }, () => null);
       const columns = now.map((field) => batch.columns[fields.indexOf(field)] ?? columnOf(field.type, nulls));
       await writer.write(withColumns(batch, columns));
+      await file.drain();
     }
     await writer.end();
     format.takeCounts();

@@ -1,0 +1,150 @@
+import {
+  accessSync,
+  appendFileSync,
+  closeSync,
+  constants,
+  type Dirent,
+  existsSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { systemCodeOf } from '../../faults.js';
+import type { FileEntry, FileStatus, ListFilter, WritableFileSystem } from '../file-system.js';
+import { LocalStagedFile, LocalWriter, makeFolders, removeAbandoned, statsOf, syncPath } from './writer.js';
+
+/** The most that one call of `read` takes on every system. */
+const READ_BYTES_MAX = 1 << 30;
+
+/** Every call is synchronous, as handing it to another thread costs more than the call itself. */
+export const localFileSystem = {
+  stat(path) {
+    const stats = statsOf(path);
+    return stats && statusOf(stats);
+  },
+
+  list: (folder, filter) => walk(folder, '', filter, [], []),
+
+  open(path) {
+    const descriptor = openSync(path, 'r');
+    return {
+      status: statusOf(fstatSync(descriptor)),
+      read(target, offset): number {
+        let done = 0;
+        for (let count = -1; count !== 0 && done < target.length; done += count)
+          count = readSync(descriptor, target, done, Math.min(target.length - done, READ_BYTES_MAX), offset + done);
+        return done;
+      },
+      close: () => closeSync(descriptor),
+    };
+  },
+
+  stage: (path, options) => LocalStagedFile.begin(path, options),
+
+  create(path, text) {
+    try {
+      writeFileSync(path, text, { flag: 'wx' });
+      return true;
+    } catch (error) {
+      if (systemCodeOf(error) === 'EEXIST') return false;
+      // A full disk leaves an empty file.
+      if (statsOf(path)?.size === 0) rmSync(path, { force: true });
+      throw error;
+    }
+  },
+
+  replace(path, text) {
+    const next = `${path}-next`;
+    writeFileSync(next, text);
+    syncPath(next);
+    renameSync(next, path);
+  },
+
+  touch: (path) => utimesSync(path, new Date(), new Date()),
+  remove: (path) => rmSync(path, { force: true }),
+  removeAbandoned,
+  checkWritable: (path) => accessSync(path, constants.W_OK | (statSync(path).isDirectory() ? constants.X_OK : 0)),
+
+  inPlace: {
+    reopen: (path, id, offset) => new LocalWriter(path, id, offset),
+    append(path, text, isDurable) {
+      const needsName = isDurable && !statsOf(path)?.size;
+      appendFileSync(path, text);
+      if (isDurable) syncPath(path);
+      if (needsName) syncPath(dirname(path));
+    },
+  },
+
+  folders: {
+    make: makeFolders,
+    removeEmpty(path, kept) {
+      try {
+        for (let folder = path; folder !== kept; folder = dirname(folder)) if (existsSync(folder)) rmdirSync(folder);
+      } catch {
+        // It holds something, and stays.
+      }
+    },
+    sync: syncPath,
+  },
+} satisfies WritableFileSystem;
+
+/** Follows symbolic links, also where they lead to something that is yet to be made. */
+export function followLinks(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch (error) {
+    if (systemCodeOf(error) !== 'ENOENT' || dirname(path) === path) return path;
+  }
+  const folder = followLinks(dirname(path));
+  try {
+    return followLinks(resolve(folder, readlinkSync(path)));
+  } catch {
+    return join(folder, basename(path));
+  }
+}
+
+function statusOf(stats: Stats): FileStatus {
+  return {
+    kind: stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : 'other',
+    id: String(stats.ino),
+    size: stats.size,
+    modifiedAtMs: stats.mtimeMs,
+    changedAtMs: stats.ctimeMs,
+    createdAtMs: stats.birthtimeMs,
+    volume: stats.dev,
+  };
+}
+
+/** `above` holds the real paths of the folders on the way here, which a link may lead back to. */
+function walk(folder: string, prefix: string, filter: ListFilter, above: string[], found: FileEntry[]): FileEntry[] {
+  const { real, entries } = readFolder(folder);
+  for (const entry of above.includes(real) ? [] : entries) {
+    const name = prefix + entry.name;
+    const isFollowed = entry.isSymbolicLink() && (filter.includes(name) || filter.enters(name));
+    const kind = isFollowed ? statsOf(join(folder, entry.name)) : entry;
+    if (kind?.isFile() && filter.includes(name)) found.push({ name });
+    if (kind?.isDirectory() && filter.enters(name))
+      walk(join(folder, entry.name), `${name}/`, filter, [...above, real], found);
+  }
+  return found;
+}
+
+function readFolder(path: string): { real: string; entries: Dirent[] } {
+  try {
+    return { real: realpathSync(path), entries: readdirSync(path, { withFileTypes: true }) };
+  } catch (error) {
+    if (systemCodeOf(error) === 'ENOENT' || systemCodeOf(error) === 'ENOTDIR') return { real: path, entries: [] };
+    throw error;
+  }
+}
