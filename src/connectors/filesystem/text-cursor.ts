@@ -83,7 +83,7 @@ export class TextCursor implements Cursor {
       this.#catchingUp = from;
     }
     this.#text = new TextInput(input, options.path, options.encoding, resumed);
-    this.#buffer = new BlockBuffer(this.#text);
+    this.#buffer = new BlockBuffer(this.#text, input instanceof FileInput ? input.status.size : undefined);
   }
 
   get bytesRead(): number {

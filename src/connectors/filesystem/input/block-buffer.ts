@@ -11,14 +11,18 @@ const EMPTY = Buffer.alloc(0);
 /** The bytes that have been read and not yet handed out. Full blocks leave it without being copied. */
 export class BlockBuffer {
   readonly #input: Input;
+  readonly #firstCapacity: number;
   #buffer: Buffer = EMPTY;
   #start = 0;
   #end = 0;
   #isDrained = false;
   #ended = false;
 
-  constructor(input: Input) {
+  /** `likelySize` spares a small file the cost of a whole block's memory. */
+  constructor(input: Input, likelySize = Infinity) {
     this.#input = input;
+    // One byte more, so that the same fill sees the end.
+    this.#firstCapacity = Math.min(BLOCK_BYTES, likelySize + 1);
   }
 
   get bytes(): Buffer {
@@ -45,7 +49,8 @@ export class BlockBuffer {
     const capacity = Math.min(CAPACITY_MAX, held < BLOCK_BYTES / 2 ? BLOCK_BYTES : 2 * held);
     if (this.#start > 0 || this.#buffer.length === held || this.#buffer.length < BLOCK_BYTES) {
       const fits = spare !== undefined && spare.byteLength >= capacity;
-      this.#moveTo(fits ? Buffer.from(spare, 0, capacity) : allocateLike(spare ?? this.#buffer.buffer, capacity));
+      const size = this.#buffer === EMPTY ? this.#firstCapacity : capacity;
+      this.#moveTo(fits ? Buffer.from(spare, 0, capacity) : allocateLike(spare ?? this.#buffer.buffer, size));
     }
     this.#isDrained = false;
     while (this.#end < this.#buffer.length && !this.#isDrained) {
@@ -53,6 +58,7 @@ export class BlockBuffer {
       if (count > 0) this.#end += count;
       else [this.#isDrained, this.#ended] = [true, count === ENDED];
     }
+    if (!this.#isDrained && this.#buffer.length < BLOCK_BYTES) await this.fill(spare);
   }
 
   skip(length: number): void {
