@@ -34,7 +34,7 @@ export const localFileSystem = {
     return stats && statusOf(stats);
   },
 
-  list: (folder, filter) => walk(folder, '', filter, [], []),
+  list,
 
   open(path) {
     const descriptor = openSync(path, 'r');
@@ -126,25 +126,28 @@ function statusOf(stats: Stats): FileStatus {
   };
 }
 
-/** `above` holds the real paths of the folders on the way here, which a link may lead back to. */
-function walk(folder: string, prefix: string, filter: ListFilter, above: string[], found: FileEntry[]): FileEntry[] {
-  const { real, entries } = readFolder(folder);
-  for (const entry of above.includes(real) ? [] : entries) {
-    const name = prefix + entry.name;
-    const isFollowed = entry.isSymbolicLink() && (filter.includes(name) || filter.enters(name));
-    const kind = isFollowed ? statsOf(join(folder, entry.name)) : entry;
-    if (kind?.isFile() && filter.includes(name)) found.push({ name });
-    if (kind?.isDirectory() && filter.enters(name))
-      walk(join(folder, entry.name), `${name}/`, filter, [...above, real], found);
-  }
+function list(root: string, filter: ListFilter): FileEntry[] {
+  const found: FileEntry[] = [];
+  // `above` holds the real paths of the folders on the way here, which a link may lead back to.
+  const walk = (prefix: string, real: string, above: readonly string[]): void => {
+    for (const entry of above.includes(real) ? [] : entriesOf(resolve(root, prefix))) {
+      const name = prefix + entry.name;
+      const isFollowed = entry.isSymbolicLink() && (filter.includes(name) || filter.enters(name));
+      const kind = isFollowed ? statsOf(join(root, name)) : entry;
+      if (kind?.isFile() && filter.includes(name)) found.push({ name });
+      if (kind?.isDirectory() && filter.enters(name))
+        walk(`${name}/`, isFollowed ? followLinks(join(root, name)) : join(real, entry.name), [...above, real]);
+    }
+  };
+  walk('', followLinks(root), []);
   return found;
 }
 
-function readFolder(path: string): { real: string; entries: Dirent[] } {
+function entriesOf(folder: string): Dirent[] {
   try {
-    return { real: realpathSync(path), entries: readdirSync(path, { withFileTypes: true }) };
+    return readdirSync(folder, { withFileTypes: true });
   } catch (error) {
-    if (systemCodeOf(error) === 'ENOENT' || systemCodeOf(error) === 'ENOTDIR') return { real: path, entries: [] };
+    if (systemCodeOf(error) === 'ENOENT' || systemCodeOf(error) === 'ENOTDIR') return [];
     throw error;
   }
 }
