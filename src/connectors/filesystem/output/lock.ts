@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AsofError } from '../../../types/errors.js';
-import { shownPath } from '../faults.js';
+import { attempt, shownPath } from '../faults.js';
 import { readText } from '../file-system/file-system.js';
 import { isAlive, type ProcessId, thisProcess } from '../file-system/local/process-id.js';
 import type { Target } from './target.js';
@@ -63,7 +63,10 @@ export class OutputLock {
 
   async release(): Promise<void> {
     clearInterval(this.#heartbeat);
-    if (await this.#isHeld()) await this.#target.fileSystem.remove(this.#target.lockPath);
+    const { fileSystem, path, lockPath } = this.#target;
+    await attempt('write', path, async () => {
+      if (await this.#isHeld()) await fileSystem.remove(lockPath);
+    });
   }
 
   async #isHeld(): Promise<boolean> {
