@@ -1,4 +1,5 @@
 import type { Outlet } from '../connectors/outlet.js';
+import { explainApplication } from '../deploy/kafka/explain.js';
 import { objectsOf } from '../formats/objects.js';
 import type { Catalog } from '../plan/catalog.js';
 import { explainPlan } from '../plan/explain.js';
@@ -94,7 +95,7 @@ export class Result<Row = AnyRow> implements AsyncIterable<Row>, PromiseLike<Row
 
   /** The plan, as `asof explain` prints it. */
   explain(): string {
-    return explainPlan(this.#run.plan);
+    return explainPlan(this.#run.plan, explainApplication(this.#run.plan));
   }
 
   /** Leaving the loop stops the run. */

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { applicationOf } from '../plan/kafka/application.js';
+import { applicationOf } from '../deploy/kafka/application.js';
 import type { Plan } from '../plan/plan.js';
 import type { Job, JobOptions } from '../runtime/job.js';
 import type { Listener } from '../inspect/queries/listener.js';

@@ -18,7 +18,7 @@ import { scalarsOf, type UserFunctions } from './catalog/functions.js';
 import { aggregatesOf } from './catalog/user-aggregate.js';
 import type { Variables } from './catalog/variables.js';
 import { growthWarnings } from './growth.js';
-import { flowsThroughKafka } from './kafka/application.js';
+import { flowsThroughLogs } from './logs.js';
 import type { SinkNode } from './nodes.js';
 import { connectorOf, type Plan } from './plan.js';
 import { withCaptures } from './rewrite/captures.js';
@@ -95,7 +95,7 @@ export function assemblePlan(work: Work): Plan {
   ].map((sink) => ({ ...sink, input: normalized(withCaptures(sink.input, binder), binder) }));
   refuseEndlessRanks(sinks.map(({ input }) => input));
   // An application's state outlives each process, and all its instances must plan alike whatever their flags.
-  const isApplication = flowsThroughKafka({ sinks });
+  const isApplication = flowsThroughLogs({ sinks });
   const kept = isApplication ? { ofDimensions: true, ofEvents: true } : work.kept;
   const resumable =
     work.durable && !isApplication

@@ -6,17 +6,17 @@ import type { Description, Words } from '../operators/passes/explain.js';
 import { passed, project } from '../operators/project/node.js';
 import type { DimensionNode } from '../operators/temporal-join/node.js';
 import { type DataType, formatType } from '../types/data-type.js';
-import { explainApplication } from './kafka/explain.js';
 import { definitionOf } from './operators.js';
 import type { Plan } from './plan.js';
-import { allNodes, inputsOf } from './tree.js';
+import { allNodes, inputsOf, stageOf } from './tree.js';
 
 interface Outline extends Description {
   readonly children?: readonly Outline[];
 }
 
 /** The plan as a tree for people. It shows no column ids, so equal queries print the same however they were written. */
-export function explainPlan(plan: Plan): string {
+/** `deployment` says how it would be run, in paragraphs. */
+export function explainPlan(plan: Plan, deployment: readonly string[] = []): string {
   const { sinks, warnings } = plan;
   const printer = new Printer(sinks.map((sink) => sink.input));
   const trees = sinks.map(({ name, connector, input }) =>
@@ -31,7 +31,7 @@ export function explainPlan(plan: Plan): string {
   );
   const parts = [
     ...(trees.length > 0 ? trees : ['Nothing to run.']),
-    ...explainApplication(plan),
+    ...deployment,
     ...warnings.map((text) => `Warning: ${text}`),
   ];
   return `${parts.join('\n\n')}\n`;
@@ -82,8 +82,11 @@ class Printer implements Words {
   readonly #shown = new Set<DimensionNode>();
 
   constructor(roots: readonly PlanNode[]) {
-    for (const node of allNodes(roots)) {
-      const inherited = new Set(inputsOf(node).flatMap((input) => input.output.map(({ id }) => id)));
+    // Stored signatures name the columns that come through an exchange as it does.
+    for (const node of allNodes(roots, stageOf)) {
+      const inherited = new Set(
+        (node.kind === 'exchange' ? [] : inputsOf(node)).flatMap((input) => input.output.map(({ id }) => id)),
+      );
       for (const { id, name } of node.output) if (!inherited.has(id)) this.#names.set(id, name);
       if (node.kind !== 'temporal-join') continue;
       for (const { column, fact } of node.facts) this.#names.set(column.id, `${fact}(${node.alias})`);

@@ -1,5 +1,6 @@
 import type { OperatorEnvironment } from '../operators/environment.js';
 import type { Connector, ReadRequest, SinkWriter, SourceReader, WriteRequest } from '../connectors/connector.js';
+import type { ExchangeNode } from '../operators/exchange/node.js';
 import { assert, scriptError } from '../types/errors.js';
 import type { ScanNode, SinkNode } from './nodes.js';
 import type { Settings } from './settings.js';
@@ -8,6 +9,8 @@ import type { Settings } from './settings.js';
 export interface Plan extends Pick<OperatorEnvironment, 'functions' | 'aggregates' | 'processors'> {
   readonly sinks: readonly SinkNode[];
   readonly settings: Settings;
+  /** Of a plan for several tasks, in the order in which the state behind them is named. */
+  readonly exchanges?: readonly ExchangeNode[];
   /** The connectors of the scans and sinks, by the ids that those hold. */
   readonly connectors: ReadonlyMap<number, Connector>;
   /** The values of the variables that decide, in a `WHERE` or `ON`, which rows count. */

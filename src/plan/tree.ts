@@ -1,4 +1,5 @@
 import type { PlanNode } from '../operators/node.js';
+import type { DimensionNode } from '../operators/temporal-join/node.js';
 import type { ScanNode } from './nodes.js';
 import { definitionOf } from './operators.js';
 
@@ -20,19 +21,32 @@ export function flowInto(node: PlanNode, found: PlanNode[] = []): PlanNode[] {
   return found;
 }
 
+/** As `flowInto`, but it does not look behind an exchange. */
+export function stageOf(node: PlanNode): PlanNode[] {
+  return node.kind === 'exchange' ? [node] : [node, ...inputsOf(node).flatMap(stageOf)];
+}
+
 /** The scans whose rows flow into the node. */
 export function sourcesOf(node: PlanNode): ScanNode[] {
   return flowInto(node).filter((each) => each.kind === 'scan');
 }
 
-/** Every node under `roots`, those of dimensions too, each once. */
-export function allNodes(roots: readonly PlanNode[]): PlanNode[] {
-  const found = new Set(roots.flatMap((root) => flowInto(root)));
+/** Every node under `roots`, those of dimensions too, each once. `flow` says how far to look. */
+export function allNodes(roots: readonly PlanNode[], flow: (node: PlanNode) => PlanNode[] = flowInto): PlanNode[] {
+  const found = new Set(roots.flatMap((root) => flow(root)));
   // A set's iterator also visits what is added on the way.
   for (const node of found) {
-    if (node.kind === 'temporal-join') for (const each of flowInto(node.dimension.input)) found.add(each);
+    if (node.kind === 'temporal-join') for (const each of flow(node.dimension.input)) found.add(each);
   }
   return [...found];
+}
+
+export function scansUnder(roots: readonly PlanNode[]): ScanNode[] {
+  return allNodes(roots).filter((node) => node.kind === 'scan');
+}
+
+export function dimensionsUnder(roots: readonly PlanNode[]): DimensionNode[] {
+  return [...new Set(allNodes(roots).flatMap((node) => (node.kind === 'temporal-join' ? [node.dimension] : [])))];
 }
 
 /** The table that a node's rows are said to come from. */

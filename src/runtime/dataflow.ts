@@ -10,6 +10,7 @@ import { definitionOf } from '../plan/operators.js';
 import type { Batch } from '../types/batch.js';
 import { assert } from '../types/errors.js';
 import { createOperator, type SourceNode, type StepNode, upstreamOf } from './create-operator.js';
+import type { ExchangeTransport } from './exchange/transport.js';
 import { type NamedNode, stateNamesOf } from './state-names.js';
 
 export type NodeTest = (node: NamedNode) => boolean;
@@ -99,6 +100,8 @@ export interface DataflowOptions {
   sinkOperator(sink: SinkNode | ExchangeNode, name: string, context: OperatorContext): Operator;
   /** By their stores, tables that another task has read to their end. Nothing is built for them here. */
   readonly dimensions?: ReadonlyMap<string, Versions>;
+  /** Without one, an exchange hands its rows straight on. */
+  readonly transport?: Pick<ExchangeTransport, 'writer'> | undefined;
   /** As `OperatorContext.onFailedRow`, with the node at which the row failed. */
   onFailedRow?(this: void, row: FailedRow, node: NamedNode): void;
   /** Another context for some nodes, such as one whose storage is not durable. */
@@ -220,8 +223,11 @@ export class Dataflow {
     if (this.#givenTableOf(node)) return outlet;
     const inputs = upstreamOf(node).map((input) => this.#build(input));
     const { operator, screens } = this.#create(node);
+    // The rows of a carried exchange come from its reader, so what follows it has no say in what its writer takes.
+    const isCarried = node.kind === 'exchange' && this.#options.transport !== undefined;
+    if (isCarried) this.sources.push(node);
     inputs.forEach(({ consumers }, input) =>
-      consumers.push({ node, operator, screen: screens.at(input), input, outlet }),
+      consumers.push({ node, operator, screen: screens.at(input), input, outlet: isCarried ? new Outlet() : outlet }),
     );
     return outlet;
   }
@@ -234,13 +240,14 @@ export class Dataflow {
     const operator =
       node.kind === 'sink' || (node.kind === 'exchange' && this.#options.sinks.includes(node))
         ? this.#options.sinkOperator(node, name, context)
-        : createOperator(node, {
+        : ((node.kind === 'exchange' ? this.#options.transport?.writer(node, context) : undefined) ??
+          createOperator(node, {
             output: this.outletOf(node),
             context: screenedContext(context, screens),
             name,
             joinedStores: this.#joinedStores,
             versionsOf: (dimension) => this.#givenTableOf(dimension) ?? this.dimensionOf(dimension),
-          });
+          }));
     this.operators.set(node, operator);
     return { operator, screens };
   }

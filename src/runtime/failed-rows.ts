@@ -1,7 +1,7 @@
 import { describeRecord } from '../connectors/record-address.js';
 import type { FailedRow } from '../operators/operator.js';
-import { scansBehind } from '../plan/kafka/lineage.js';
 import type { ScanNode } from '../plan/nodes.js';
+import { sourcesOf } from '../plan/tree.js';
 import { AsofError } from '../types/errors.js';
 import { numberOf } from '../types/provenance.js';
 import type { Reject } from './job.js';
@@ -20,7 +20,7 @@ export interface NamedFailure {
 }
 
 export function nameFailure({ error, text, place }: FailedRow, node: NamedNode): NamedFailure {
-  const scans = scansBehind(node.kind === 'sink' || node.kind === 'dimension' ? node.input : node);
+  const scans = sourcesOf(node.kind === 'sink' || node.kind === 'dimension' ? node.input : node);
   const scan = scans.find(({ table }) => table === place?.source.table) ?? scans.at(0);
   const table = scan?.table ?? 'VALUES';
   const [reason] = error.message.split('\n');

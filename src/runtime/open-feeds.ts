@@ -3,11 +3,13 @@ import { compileExpression } from '../expr/compile.js';
 import { layoutOf } from '../operators/layout.js';
 import type { OperatorContext } from '../operators/operator.js';
 import { FailingRows } from '../operators/rows/failing-rows.js';
-import { scansBehind } from '../plan/kafka/lineage.js';
 import type { ScanNode } from '../plan/nodes.js';
 import { openReader, type Plan } from '../plan/plan.js';
+import { isBounded, sourcesOf } from '../plan/tree.js';
 import type { Batch } from '../types/batch.js';
 import type { NumberColumn } from '../types/column.js';
+import { assert } from '../types/errors.js';
+import type { MaybePromise } from '../types/value.js';
 import { NOTES_SUFFIX, openBookmarks, positionsMapOf } from './bookmarks.js';
 import type { SourceNode } from './create-operator.js';
 import type { Dataflow } from './dataflow.js';
@@ -19,7 +21,7 @@ import { valuesReader } from './values-reader.js';
 /** Whatever the declared delay, a pause this short between two writes to a pipe is not the end of its log. */
 const QUIET_AFTER_MS_MIN = 100;
 
-export interface FeedSurroundings {
+export interface OpenFeedOptions {
   readonly dataflow: Dataflow;
   readonly context: OperatorContext;
   readonly plan: Plan;
@@ -45,8 +47,8 @@ export function groupSources(sources: readonly SourceNode[]): SourceNode[][] {
   return [...groups.values()];
 }
 
-export async function openFeed(nodes: readonly SourceNode[], surroundings: FeedSurroundings): Promise<Feed> {
-  const { dataflow, context, plan, clock } = surroundings;
+export async function openFeed(nodes: readonly SourceNode[], options: OpenFeedOptions): Promise<Feed> {
+  const { dataflow, context, plan, clock } = options;
   const { settings } = plan;
   const [node] = nodes;
   const name = dataflow.nameOf(node);
@@ -72,30 +74,38 @@ export async function openFeed(nodes: readonly SourceNode[], surroundings: FeedS
     bookmarks,
     notes: await openBookmarks(context.storage, name + NOTES_SUFFIX),
     pauses,
-    drains: surroundings.drain,
+    drains: options.drain,
     history: scan && historyIn(scan, dataflow),
     quietAfterMs: Math.max(QUIET_AFTER_MS_MIN, watermarked?.watermark?.delayMs ?? 0),
     pipelineName: settings.pipelineName,
-    skipRecords: surroundings.skipRecords,
+    skipRecords: options.skipRecords,
     now: () => clock.read(),
     wake() {
       feed?.wake();
-      surroundings.wake();
+      options.wake();
     },
-    reject: (record) => surroundings.reject(scan?.table ?? name, record),
-    warn: (message) => surroundings.warn(message),
+    reject: (record) => options.reject(scan?.table ?? name, record),
+    warn: (message) => options.warn(message),
   };
-  const reader = await (surroundings.read?.(node, request) ??
-    (node.kind === 'scan' ? openReader(node, plan, request) : valuesReader(node, context.env, bookmarks)));
-  const input = surroundings.stageOf(reader) ?? reader;
-  feed = new Feed({ ...shared, input, table: scan?.table, bounded: scan?.connector.bounded ?? true, reader });
+  const reader = await (options.read?.(node, request) ?? ownReaderOf(node, request, options));
+  const input = options.stageOf(reader) ?? reader;
+  feed = new Feed({ ...shared, input, table: scan?.table, bounded: isBounded(node), reader });
   return feed;
+}
+
+function ownReaderOf(
+  node: SourceNode,
+  request: ReadRequest,
+  { plan, context }: OpenFeedOptions,
+): MaybePromise<SourceReader> {
+  assert(node.kind !== 'exchange', 'an exchange is read without a transport');
+  return node.kind === 'scan' ? openReader(node, plan, request) : valuesReader(node, context.env, request.bookmarks);
 }
 
 function historyIn(scan: ScanNode, { names }: Dataflow): ReadRequest['history'] {
   for (const node of names.keys()) {
     if (node.kind !== 'dimension' || node.time === undefined || node.rules.currentOnly) continue;
-    const scans = scansBehind(node.input);
+    const scans = sourcesOf(node.input);
     if (scans.includes(scan))
       return scans.some((other) => other !== scan && other.connector.bounded) ? 'recent' : 'whole';
   }

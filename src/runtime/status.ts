@@ -88,7 +88,7 @@ export function stepsOf(task: Task): StepStatus[] {
   );
   const rowsOutOf = (node: NamedNode): number =>
     (node.kind === 'sink' ? sinks.get(node)?.rows : feedOf.get(node)?.rows) ?? task.figuresOf(node).rows;
-  return [...dataflow.sources, ...dataflow.operators.keys()].map((node) => {
+  return [...dataflow.sources.filter(({ kind }) => kind !== 'exchange'), ...dataflow.operators.keys()].map((node) => {
     const feed = feedOf.get(node);
     const inputs = upstreamOf(node);
     const { watermark, ended, caughtUpAt } = dataflow.outletOf(node.kind === 'sink' ? node.input : node).progress;
@@ -101,7 +101,7 @@ export function stepsOf(task: Task): StepStatus[] {
       table: tableOf(node),
       store: (node.kind === 'temporal-join' ? node.dimension : node.kind === 'dimension' ? node : undefined)?.store,
       inputs: inputs.map((input) => dataflow.nameOf(input)),
-      rowsIn: feed?.rows ?? inputs.reduce((sum, input) => sum + rowsOutOf(input), 0),
+      rowsIn: inputs.length === 0 ? rowsOutOf(node) : inputs.reduce((sum, input) => sum + rowsOutOf(input), 0),
       rowsOut: rowsOutOf(node),
       watermark: Number.isFinite(watermark) ? watermark : undefined,
       waiting: task.figuresOf(node).waitingRows,

@@ -1,6 +1,7 @@
 import type { ReadRequest, RejectedRecord, SinkWriter, SourceReader, WriteRequest } from '../connectors/connector.js';
 import { Demand, type DroppedRow, type FailedRow, type OperatorContext, type Pause } from '../operators/operator.js';
-import type { SinkNode } from '../plan/nodes.js';
+import type { ValuesNode } from '../operators/values/node.js';
+import type { ScanNode, SinkNode } from '../plan/nodes.js';
 import { openWriter, type Plan } from '../plan/plan.js';
 import { comesAtEnd } from '../plan/rewrite/later-runs.js';
 import type { Mode } from '../plan/settings.js';
@@ -18,6 +19,7 @@ import { figuresOf, type StepFigures, sumOfFigures } from './figures.js';
 import type { JobOptions } from './job.js';
 import { groupSources, openFeed } from './open-feeds.js';
 import { Completeness } from './completeness.js';
+import type { ExchangeTransport } from './exchange/transport.js';
 import { Rejects } from './rejects.js';
 import { nextFeed } from './scheduler.js';
 import { SinkEnd } from './sink-end.js';
@@ -33,8 +35,9 @@ export interface Endpoints {
   /** Whether the node's state is built anew at each start, and not stored. */
   isVolatile(node: NamedNode): boolean;
   /** Undefined leaves the source to its own reader. */
-  read(node: SourceNode, request: ReadRequest): Promise<SourceReader> | undefined;
+  read(node: ScanNode | ValuesNode, request: ReadRequest): Promise<SourceReader> | undefined;
   write(sink: SinkNode, request: WriteRequest): Promise<SinkWriter>;
+  readonly exchanges?: ExchangeTransport;
 }
 
 export interface TaskOptions extends JobOptions, Pick<StateOptions, 'claim' | 'job'> {
@@ -110,6 +113,7 @@ export class Task {
       sinks: plan.sinks,
       context: this.context,
       names: fitted?.names,
+      transport: options.endpoints?.exchanges,
       contextOf: (node) => this.#contextOf(node),
       onFailedRow: (row, node) => this.#fail(row, node),
       sinkOperator: (sink: SinkNode, name, context) => {
@@ -172,7 +176,8 @@ export class Task {
       context: this.dataflow.contextOf(nodes[0]),
       skipRecords,
       drain,
-      read: (node, request) => endpoints?.read(node, request),
+      read: (node, request) =>
+        node.kind === 'exchange' ? endpoints?.exchanges?.reader(node, request) : endpoints?.read(node, request),
       plan: this.#plan,
       clock,
       wake,

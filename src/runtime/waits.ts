@@ -1,9 +1,9 @@
+import type { PlanNode } from '../operators/node.js';
 import type { TemporalJoinNode } from '../operators/temporal-join/node.js';
 import { TemporalJoin } from '../operators/temporal-join/temporal-join.js';
-import { scansBehind } from '../plan/kafka/lineage.js';
-import type { ScanNode } from '../plan/nodes.js';
-import { sourcesOf } from '../plan/tree.js';
+import { sourcesOf, stageOf } from '../plan/tree.js';
 import { isNumeric } from '../types/data-type.js';
+import type { SourceNode } from './create-operator.js';
 import type { Feed } from './feed.js';
 import type { Task } from './task.js';
 import { counted, spellDuration } from './words.js';
@@ -42,10 +42,10 @@ export function waitOf(task: Task, node: TemporalJoinNode): Wait | undefined {
   const { dimension, alias } = node;
   const { watermark, caughtUpAt, ended } = dataflow.outletOf(dimension).progress;
   if (!(join instanceof TemporalJoin) || ended) return undefined;
-  const slowest = slowestFeedOf(task, sourcesOf(dimension.input));
+  const slowest = slowestFeedOf(task, stageOf(dimension.input));
   // A table on a disk is being read, which is no wait. A pipe may stay silent for ever.
   const isReadFirst = !context.streaming || dimension.rules.isReadFirst;
-  const waitsForPipe = isReadFirst && slowest?.scan.connector.replayable === false;
+  const waitsForPipe = isReadFirst && slowest?.source.kind === 'scan' && !slowest.source.connector.replayable;
   if (join.waitingRows === 0 && !waitsForPipe) return undefined;
 
   let since = waitsForPipe ? slowest.feed.lastRowAt : Infinity;
@@ -98,13 +98,13 @@ function objectOf({ table, partition, cause, behindMs }: Omit<Wait, 'message'>, 
 
 interface Slowest {
   readonly feed: Feed;
-  readonly scan: ScanNode;
+  readonly source: SourceNode;
 }
 
-function slowestFeedOf({ feeds }: Task, scans: readonly ScanNode[]): Slowest | undefined {
+function slowestFeedOf({ feeds }: Task, stage: readonly PlanNode[]): Slowest | undefined {
   const open = [...feeds].flatMap(([feed, nodes]) => {
-    const scan = scans.find((each) => nodes.includes(each));
-    return scan === undefined || feed.progress.current.ended ? [] : [{ feed, scan, ...feed.progress.current }];
+    const source = nodes.find((each) => each.kind !== 'values' && stage.includes(each));
+    return source === undefined || feed.progress.current.ended ? [] : [{ feed, source, ...feed.progress.current }];
   });
   return open
     .sort(
@@ -114,11 +114,11 @@ function slowestFeedOf({ feeds }: Task, scans: readonly ScanNode[]): Slowest | u
     .at(0);
 }
 
-function partitionOf({ feed, scan }: Slowest): string | undefined {
+function partitionOf({ feed, source }: Slowest): string | undefined {
   const names = feed.reader.slowest?.() ?? feed.progress.slowest();
-  const origins = scansBehind(scan).map(({ connector }) => connector);
+  const origins = sourcesOf(source).map(({ connector }) => connector);
   // Rows that other tasks pass on come by partitions, wherever they were read.
-  const noun = origins.includes(scan.connector) ? scan.connector.splitNoun : 'partition';
+  const noun = source.kind === 'scan' ? source.connector.splitNoun : 'partition';
   if (names.length === 0 || noun === undefined) return undefined;
   if (noun === 'file') return `file ${names[0]}`;
   const topics = origins.flatMap<string | RegExp>(({ log }) => log?.topics ?? []);

@@ -258,8 +258,7 @@ test('state of format version 1 goes on with its versions, rows, truncates and s
 });
 
 test('events in a repartition topic are marked as those of format version 1 were', () => {
-  const headerFor = (type) =>
-    new ExchangeFormat({ scan: { output: [{ name: '$event', type }] } }, 'topic').encodeRows(0, new RowParcel());
+  const headerFor = (type) => new ExchangeFormat([{ name: '$event', type }], 'topic').encodeRows(0, new RowParcel());
   const fields = fieldsOf('op STRING, `time` DOUBLE, `position` DOUBLE, fingerprint DOUBLE, unchanged ARRAY<STRING>');
   expect(headerFor(CHANGE_EVENT_TYPE)).toEqual(headerFor({ kind: 'row', fields }));
 });

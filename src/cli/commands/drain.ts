@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { applicationOf } from '../../plan/kafka/application.js';
+import { applicationOf } from '../../deploy/kafka/application.js';
 import type { JobOptions } from '../../runtime/job.js';
 import type { ApplicationJob } from '../../deploy/kafka/application-job.js';
 import { startApplication } from '../../deploy/kafka/start.js';

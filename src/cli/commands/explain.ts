@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { Outlet } from '../../connectors/outlet.js';
+import { explainApplication } from '../../deploy/kafka/explain.js';
 import { explainPlan } from '../../plan/explain.js';
 import type { CommandContext } from '../command-context.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
@@ -11,6 +12,7 @@ export function addExplainCommand(program: Command, context: CommandContext): vo
     .option('--print <name>', 'plan this table or view as the printed result')
     .action(async (path: string, flags: ScriptFlags & { readonly print?: string }) => {
       const catalog = await loadScript(path, flags);
-      writeLine(context.stdout, explainPlan(catalog.plan({ print: flags.print, printTo: () => new Outlet() })));
+      const plan = catalog.plan({ print: flags.print, printTo: () => new Outlet() });
+      writeLine(context.stdout, explainPlan(plan, explainApplication(plan)));
     });
 }

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
-import { type Application, applicationOf } from '../../plan/kafka/application.js';
+import { type Application, applicationOf } from '../../deploy/kafka/application.js';
 import type { Removable } from '../../backends/provider.js';
 import { providerOf } from '../../backends/registry.js';
 import type { Remains } from '../../deploy/kafka/reset.js';

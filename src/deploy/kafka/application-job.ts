@@ -1,8 +1,10 @@
 import type { StateProvider } from '../../backends/provider.js';
 import { providerOf } from '../../backends/registry.js';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
-import { type Application, dimensionsUnder, isLocal } from '../../plan/kafka/application.js';
+import { isLocal } from '../../plan/logs.js';
+import type { Application } from './application.js';
 import type { Plan } from '../../plan/plan.js';
+import { dimensionsUnder } from '../../plan/tree.js';
 import type { Job, JobOptions, Serving } from '../../runtime/job.js';
 import type { StateSource } from '../../runtime/queries/source.js';
 import { Rejects } from '../../runtime/rejects.js';

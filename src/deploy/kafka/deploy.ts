@@ -2,19 +2,12 @@ import { addPartitions } from '../../connectors/kafka/client/admin.js';
 import { Cluster, type TopicInfo } from '../../connectors/kafka/client/cluster.js';
 import { type KafkaTable, sinkTopicOf } from '../../connectors/kafka/table.js';
 import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import {
-  type Application,
-  changelogTopicOf,
-  jobTopicOf,
-  kafkaTableOf,
-  repartitionTopicOf,
-  scansUnder,
-} from '../../plan/kafka/application.js';
-import type { Exchange } from '../../plan/kafka/exchange.js';
-import type { TaskPlan } from '../../plan/kafka/repartition.js';
+import type { ExchangeNode } from '../../operators/exchange/node.js';
+import { type Application, changelogTopicOf, jobTopicOf, kafkaTableOf, repartitionTopicOf } from './application.js';
+import type { TaskPlan } from '../../plan/distribute.js';
 import type { ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
-import { exchangeOf } from '../../runtime/claim/flow.js';
+import { scansUnder } from '../../plan/tree.js';
 import { scriptError } from '../../types/errors.js';
 import { type Deployment, withTaskCount } from './deployment.js';
 import { ExchangeRoute } from './exchange-route.js';
@@ -71,12 +64,11 @@ export async function deploy(
   const { claim, ...enrolled } = await enrol({ cluster, application, plan, sources }, warn);
   const { taskCount } = enrolled;
   const watchOf = (scan: ScanNode): TopicWatch => sources.get(kafkaTableOf(scan, plan) as KafkaTable) as TopicWatch;
-  const routes = new Map<Exchange, ExchangeRoute>();
+  const routes = new Map<ExchangeNode, ExchangeRoute>();
   for (const { node, now } of claim.steps) {
-    const exchange = exchangeOf(node);
-    if (exchange === undefined) continue;
-    const topic = repartitionTopicOf(application, now.topic ?? exchange.name);
-    routes.set(exchange, new ExchangeRoute(exchange, topic, taskCount, watchOf));
+    if (node.kind !== 'exchange') continue;
+    const topic = repartitionTopicOf(application, now.topic ?? node.name);
+    routes.set(node, new ExchangeRoute(node, topic, taskCount, watchOf));
   }
   const names = Array.from(routes.values(), ({ topic }) => topic);
   const internal = { settings: plan.settings.internalTopics, warn };

@@ -1,11 +1,11 @@
 import type { TopicInfo } from '../../connectors/kafka/client/cluster.js';
 import type { KafkaTable } from '../../connectors/kafka/table.js';
 import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import type { Application } from '../../plan/kafka/application.js';
-import type { Exchange } from '../../plan/kafka/exchange.js';
-import type { TaskPlan } from '../../plan/kafka/repartition.js';
+import type { Application } from './application.js';
+import type { TaskPlan } from '../../plan/distribute.js';
 import type { Plan } from '../../plan/plan.js';
 import type { SharedTasks } from '../../backends/provider.js';
+import type { ExchangeNode } from '../../operators/exchange/node.js';
 import type { Claim } from '../../runtime/claim/claim.js';
 import { ExchangeRoute } from './exchange-route.js';
 import { type Edition, JobLog } from './job/job-log.js';
@@ -32,7 +32,7 @@ export interface Deployment {
   readonly changelog: Changelog;
   /** Present if the tasks' state is in a shared back end. */
   readonly shared?: SharedTasks;
-  readonly routes: ReadonlyMap<Exchange, ExchangeRoute>;
+  readonly routes: ReadonlyMap<ExchangeNode, ExchangeRoute>;
   readonly sources: ReadonlyMap<KafkaTable, TopicWatch>;
   readonly sinks: ReadonlyMap<KafkaTable, TopicWatch>;
   readonly deadLetters: ReadonlyMap<KafkaTable, TopicInfo>;

@@ -3,7 +3,6 @@ import { decodeProvenance, ProvenanceWriter } from '../../state/rows/provenance-
 import { copyWords } from '../../types/gather.js';
 import { bytesAt, type Records } from '../../connectors/kafka/records/decode.js';
 import { murmur2 } from '../../operators/exchange/partition.js';
-import type { Exchange } from '../../plan/kafka/exchange.js';
 import { viewOf } from '../../types/bytes.js';
 import { readVarint, varintLength, writeVarint } from '../../state/rows/byte-writer.js';
 import { decodeRows, encodeRows, type PackedRows } from '../../state/rows/row-codec.js';
@@ -103,10 +102,10 @@ export class ExchangeFormat {
   /** For those, by their hash. */
   readonly #converters = new Map<number, Converter>();
 
-  constructor({ scan }: Exchange, topic: string) {
+  constructor(columns: readonly NamedType[], topic: string) {
     this.#topic = topic;
-    this.#columnKinds = scan.output.map(({ type }) => columnKindOf(type));
-    this.#columnsHash = hashOf(scan.output);
+    this.#columnKinds = columns.map(({ type }) => columnKindOf(type));
+    this.#columnsHash = hashOf(columns);
   }
 
   /** From now on it reads the rows of the other shapes too, where they can give the columns of its own. */

@@ -32,7 +32,7 @@ export class ExchangeReader implements SourceReader {
     this.#options = options;
     this.#position = (request.bookmarks.get(POSITION) as number | undefined) ?? 0;
     this.#cursor = fetcher.open({ topic: route.topic, partition: task }, this.#position);
-    this.#eventTimeColumn = route.exchange.scan.output.findIndex(({ eventTime }) => eventTime !== undefined);
+    this.#eventTimeColumn = route.exchange.output.findIndex(({ eventTime }) => eventTime !== undefined);
     this.#progress = new ExchangeProgress({
       writerCount: route.taskCount,
       samples,
@@ -49,7 +49,7 @@ export class ExchangeReader implements SourceReader {
     if (!this.#progress.update() && batch === undefined) return Promise.resolve({ kind: 'quiet' });
     const { route, task } = this.#options;
     // Where all rows go to the first task, the others must not conclude that there were none.
-    const isBystander = route.exchange.keys.length === 0 && task > 0;
+    const isBystander = route.exchange.distribution.kind === 'single' && task > 0;
     const { current } = this.#progress;
     const progress = isBystander && current.ended ? { ...current, ended: false, idle: true } : current;
     return Promise.resolve({ kind: 'relayed', batch, progress });

@@ -1,14 +1,14 @@
 import { partitionsOf } from '../../connectors/kafka/client/cluster.js';
 import { partitionName } from '../../connectors/kafka/client/config.js';
 import type { TopicWatch } from '../../connectors/kafka/topic-watch.js';
+import type { ExchangeNode } from '../../operators/exchange/node.js';
 import type { ScanNode } from '../../plan/nodes.js';
-import { Exchange } from '../../plan/kafka/exchange.js';
-import { sourcesOf } from '../../plan/tree.js';
+import { sourcesOf, stageOf } from '../../plan/tree.js';
 import { ExchangeFormat } from './exchange-format.js';
 
 /** What the writers and the readers of one repartition topic agree on. */
 export class ExchangeRoute {
-  readonly exchange: Exchange;
+  readonly exchange: ExchangeNode;
   readonly topic: string;
   readonly taskCount: number;
   readonly format: ExchangeFormat;
@@ -17,19 +17,16 @@ export class ExchangeRoute {
   #seen: readonly TopicWatch['topics'][] = [];
   #behind: string[][] = [];
 
-  constructor(exchange: Exchange, topic: string, taskCount: number, watchOf: (scan: ScanNode) => TopicWatch) {
+  constructor(exchange: ExchangeNode, topic: string, taskCount: number, watchOf: (scan: ScanNode) => TopicWatch) {
     this.exchange = exchange;
     this.topic = topic;
     this.taskCount = taskCount;
-    this.format = new ExchangeFormat(exchange, topic);
-    const collect = ({ sink }: Exchange, direct: boolean): void => {
-      for (const scan of sourcesOf(sink.input)) {
-        if (scan.connector instanceof Exchange) collect(scan.connector, false);
-        else if (scan.connector.log !== undefined && !scan.connector.bounded)
-          this.sources.push({ watch: watchOf(scan), direct });
-      }
-    };
-    collect(exchange, true);
+    this.format = new ExchangeFormat(exchange.output, topic);
+    const direct = stageOf(exchange.input);
+    for (const scan of sourcesOf(exchange)) {
+      if (scan.connector.log !== undefined && !scan.connector.bounded)
+        this.sources.push({ watch: watchOf(scan), direct: direct.includes(scan) });
+    }
   }
 
   /** The source partitions whose rows can reach a writer. */

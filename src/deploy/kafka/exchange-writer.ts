@@ -1,14 +1,14 @@
-import { rowsByPartition, tasksOfKeys } from '../../operators/exchange/partition.js';
 import type { Outbox } from '../../connectors/kafka/records/outbox.js';
-import { compileExpression, compilePredicate } from '../../expr/compile.js';
-import type { Environment } from '../../expr/expression.js';
-import { layoutOf } from '../../operators/layout.js';
-import type { Progress } from '../../operators/progress.js';
-import { encodeRows } from '../../state/rows/row-codec.js';
+import { withoutIdleUpdates } from '../../operators/changes/updates.js';
+import { compilePartitioner, type Partitioner } from '../../operators/exchange/partitioner.js';
+import type { Operator, OperatorContext } from '../../operators/operator.js';
+import { NO_PROGRESS, type Progress } from '../../operators/progress.js';
+import { FailingRows } from '../../operators/rows/failing-rows.js';
+import { encodeRows, type PackedRows } from '../../state/rows/row-codec.js';
 import { type Batch, rowRange } from '../../types/batch.js';
-import { type BytesColumn, bytesColumn, type Column } from '../../types/column.js';
+import { type BytesColumn, bytesColumn } from '../../types/column.js';
 import { AsofError } from '../../types/errors.js';
-import { refusingFailures, RowsRefused } from '../../types/row-failures.js';
+import { writableParts } from '../../types/text-size.js';
 import type { EndSamples } from './end-samples.js';
 import { type Mark, RowParcel } from './exchange-format.js';
 import type { ExchangeRoute } from './exchange-route.js';
@@ -18,56 +18,53 @@ export interface ExchangeWriterOptions {
   readonly task: number;
   readonly outbox: Outbox;
   readonly samples: EndSamples;
-  /** Not asked for before the first row, as the task is still being opened. */
-  readonly env: () => Environment;
+  readonly context: OperatorContext;
 }
 
 const PARCEL_BYTES = 48 * 1024;
 /** With the rest of its parcel, a row must fit the 8 MB of an internal topic's records. */
 const ROW_BYTES_MAX = 7 * 2 ** 20;
 
-/** One task's end of a repartition topic: rows to the tasks of their keys, and marks to all. */
-export class ExchangeWriter {
+/** One task's writing end of a repartition topic: rows to the tasks of their keys, and marks to all. */
+export class ExchangeWriter implements Operator {
   readonly #options: ExchangeWriterOptions;
   readonly #parcels: readonly RowParcel[];
-  #keyColumns: readonly ((batch: Batch) => Column)[] | undefined;
-  #rowsForAll: ((batch: Batch) => Int32Array) | undefined;
+  readonly #partitioner: Partitioner;
+  readonly #failing: FailingRows;
+  #progress = NO_PROGRESS;
   #lastMark = '';
 
   constructor(options: ExchangeWriterOptions) {
+    const { route, context } = options;
     this.#options = options;
-    this.#parcels = Array.from({ length: options.route.taskCount }, () => new RowParcel());
+    this.#parcels = Array.from({ length: route.taskCount }, () => new RowParcel());
+    this.#partitioner = compilePartitioner(route.exchange, context.env, route.taskCount);
+    this.#failing = new FailingRows(context, route.exchange.output);
   }
 
-  write(batch: Batch): void {
-    const { exchange, taskCount } = this.#options.route;
-    const keyColumns = (this.#keyColumns ??= exchange.keys.map((key) =>
-      compileExpression(key, layoutOf(exchange.scan.output), this.#options.env()),
-    ));
-    const types = exchange.keys.map(({ type }) => type);
-    const tasks = tasksOfKeys(
-      types,
-      refusingFailures(batch, (rows) => keyColumns.map((columnOf) => columnOf(rows))),
-      batch.length,
-      taskCount,
-    );
-    const { everywhere, scan } = exchange;
-    this.#rowsForAll ??= everywhere && compilePredicate(everywhere, layoutOf(scan.output), this.#options.env());
-    const shared = refusingFailures(batch, (rows) => this.#rowsForAll?.(rows) ?? []);
-    for (const row of shared) tasks[row] = -1;
-    const packed = encodeRows(batch.columns, batch.length);
-    refuseOversized(packed.offsets, batch.length);
-    rowsByPartition(tasks, taskCount).forEach((own, task) => {
-      const rows = shared.length === 0 ? own : Int32Array.from([...own, ...shared]).sort();
-      for (let next = 0; next < rows.length; ) {
-        next = this.#parcels[task].append(batch, packed, rows, next, PARCEL_BYTES);
-        if (next < rows.length) this.#sendRows(task);
-      }
-    });
+  async push(_: number, changes: Batch): Promise<void> {
+    for (const part of writableParts(withoutIdleUpdates(changes))) {
+      const { batch, shares, packed } = this.#failing.attempt(part, (rows) => ({
+        batch: rows,
+        shares: this.#partitioner(rows),
+        packed: pack(rows),
+      }));
+      shares.forEach((rows, task) => {
+        for (let next = 0; next < rows.length; ) {
+          next = this.#parcels[task].append(batch, packed, rows, next, PARCEL_BYTES);
+          if (next < rows.length) this.#sendRows(task);
+        }
+      });
+    }
   }
 
-  /** Called before each commit, with the progress of the rows that have been written. */
-  flush({ watermark, passedOver, idle, ended, caughtUpAt }: Progress): void {
+  async advance(_: number, progress: Progress): Promise<void> {
+    this.#progress = progress;
+  }
+
+  /** Sends the rows that it holds, and after them their progress. */
+  snapshot(): void {
+    const { watermark, passedOver, idle, ended, caughtUpAt } = this.#progress;
     const { route, samples, task: writer } = this.#options;
     for (const task of this.#parcels.keys()) this.#sendRows(task);
     const ends = samples.last(({ knownAt }) => knownAt < caughtUpAt)?.ends;
@@ -106,11 +103,11 @@ function columnOfOne(bytes: Buffer): BytesColumn {
   return bytesColumn(new Uint8Array(1), bytes, new Uint32Array(1), Uint32Array.of(bytes.length));
 }
 
-function refuseOversized(offsets: Uint32Array, length: number): void {
-  if (offsets[length] <= ROW_BYTES_MAX) return;
-  const rows = rowRange(0, length).filter((row) => offsets[row + 1] - offsets[row] > ROW_BYTES_MAX);
-  if (rows.length === 0) return;
+function pack({ columns, length }: Batch): PackedRows {
+  const packed = encodeRows(columns, length);
+  const { offsets } = packed;
+  const isOversized = (row: number): boolean => offsets[row + 1] - offsets[row] > ROW_BYTES_MAX;
+  if (offsets[length] <= ROW_BYTES_MAX || !rowRange(0, length).some(isOversized)) return packed;
   const problem = `a row of over ${ROW_BYTES_MAX >> 20} MB cannot move to the task of its key`;
-  const error = new AsofError('output', `${problem}; select less of it before the join or the GROUP BY`);
-  throw new RowsRefused(Array.from(rows, (row) => ({ row, error })));
+  throw new AsofError('output', `${problem}; select less of it before the join or the GROUP BY`);
 }

@@ -1,5 +1,5 @@
 import type { Fenced } from '../../connectors/kafka/client/errors.js';
-import type { Application } from '../../plan/kafka/application.js';
+import type { Application } from './application.js';
 import { AsofError } from '../../types/errors.js';
 
 const REFUSALS_MAX = 5;

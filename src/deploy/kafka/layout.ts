@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { kafkaTableOf } from '../../plan/kafka/application.js';
-import type { Placement } from '../../plan/kafka/repartition.js';
+import { kafkaTableOf } from './application.js';
+import { describeDistribution } from './explain.js';
+import type { Placement } from '../../plan/distribute.js';
 import type { Storage } from '../../state/storage.js';
 import { formatType } from '../../types/data-type.js';
 import { AsofError } from '../../types/errors.js';
@@ -41,15 +42,18 @@ function layoutOf({ plan, sources }: Placed): string[] {
       ? `${node.store} ${describePlacement(placement, { plan, sources })}`
       : [],
   );
-  return [...tables, ...plan.exchanges.map(({ name, description }) => `${name} ${description}`)].sort();
+  return [
+    ...tables,
+    ...plan.exchanges.map(({ name, distribution }) => `${name} ${describeDistribution(distribution)}`),
+  ].sort();
 }
 
 /** What members of format version 1 compare, to tell whether they can share tasks. */
 export function shapeOf(deployment: Deployment): string {
   const { plan, sinks } = deployment;
   const parts = [
-    [...stateNamesOf(plan.sinks)]
-      .filter(([{ kind }]) => kind === 'scan')
+    [...stateNamesOf(plan.sinks, plan.exchanges)]
+      .filter(([{ kind }]) => kind === 'scan' || kind === 'exchange')
       .map(([, name]) => name)
       .filter((name) => !name.startsWith('printed/')),
     [...sinks.values()].map(({ topics }) => topics[0].name),

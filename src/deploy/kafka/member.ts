@@ -2,7 +2,8 @@ import { type Cluster, partitionsOf } from '../../connectors/kafka/client/cluste
 import type { TopicPartition } from '../../connectors/kafka/client/config.js';
 import { Group, type Share } from '../../connectors/kafka/client/group.js';
 import { Producer } from '../../connectors/kafka/client/producer.js';
-import { kafkaTableOf, scansUnder, transactionalIdOf } from '../../plan/kafka/application.js';
+import { scansUnder } from '../../plan/tree.js';
+import { kafkaTableOf, transactionalIdOf } from './application.js';
 import { AsofError } from '../../types/errors.js';
 import { type Assignment, assignTasks, type Holdings } from './assignment.js';
 import type { Licence } from './committer.js';

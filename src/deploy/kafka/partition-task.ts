@@ -1,4 +1,10 @@
-import type { ReadRequest, SinkWriter, SourceReader, WriteRequest } from '../../connectors/connector.js';
+import {
+  type ReadRequest,
+  type SinkWriter,
+  type SourceReader,
+  unbufferedWriter,
+  type WriteRequest,
+} from '../../connectors/connector.js';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import type { PartitionOffset } from '../../connectors/kafka/client/config.js';
 import type { Fetcher } from '../../connectors/kafka/client/fetcher.js';
@@ -7,12 +13,12 @@ import type { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { RowEncoder } from '../../connectors/kafka/row-encoder.js';
 import type { KafkaTable } from '../../connectors/kafka/table.js';
 import type { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import { kafkaTableOf } from '../../plan/kafka/application.js';
-import { Exchange } from '../../plan/kafka/exchange.js';
+import type { ExchangeNode } from '../../operators/exchange/node.js';
+import { kafkaTableOf } from './application.js';
 import type { ScanNode, SinkNode } from '../../plan/nodes.js';
 import type { ChangeSet } from '../../state/backends/backend.js';
-import type { Batch } from '../../types/batch.js';
 import type { SourceNode } from '../../runtime/create-operator.js';
+import type { ExchangeTransport } from '../../runtime/exchange/transport.js';
 import type { JobOptions } from '../../runtime/job.js';
 import { StepClock } from '../../runtime/step-clock.js';
 import { writeSpreads } from '../../runtime/queries/stored-source.js';
@@ -68,7 +74,6 @@ export class PartitionTask {
   readonly #surroundings: Surroundings;
   readonly #topicReaders = new Map<ScanNode, TopicReader>();
   readonly #exchangeReaders: ExchangeReader[] = [];
-  readonly #exchangeWriters = new Map<SinkNode, ExchangeWriter>();
   readonly #sendsDeadLetters = new Set<KafkaTable>();
 
   private constructor(number: number, state: TaskState, surroundings: Surroundings) {
@@ -97,6 +102,7 @@ export class PartitionTask {
         isVolatile: (node) => node.kind !== 'sink' && deployment.plan.volatile.has(node),
         read: (node, request) => opened.#read(node, request),
         write: (sink, request) => opened.#write(sink, request),
+        exchanges: opened.#repartitionTopics(),
       },
     });
     opened.committed = opened.workDone();
@@ -116,7 +122,6 @@ export class PartitionTask {
   /** Ends the current transaction's share of the work: marks go into the outbox, and the state's changes are returned. */
   async prepare(): Promise<ChangeSet> {
     await this.task.prepare();
-    for (const [{ input }, writer] of this.#exchangeWriters) writer.flush(this.task.dataflow.outletOf(input).progress);
     return this.state.storage.takeChanges();
   }
 
@@ -136,14 +141,23 @@ export class PartitionTask {
     }
   }
 
+  #repartitionTopics(): ExchangeTransport {
+    const { deployment, fetcher, samples, outboxes } = this.#surroundings;
+    const routeOf = (node: ExchangeNode): ExchangeRoute => deployment.routes.get(node) as ExchangeRoute;
+    const task = this.number;
+    return {
+      writer: (node, context) =>
+        new ExchangeWriter({ route: routeOf(node), task, outbox: outboxes.transactional, samples, context }),
+      reader: async (node, request) => {
+        const reader = new ExchangeReader({ route: routeOf(node), task, fetcher, samples, request });
+        this.#exchangeReaders.push(reader);
+        return reader;
+      },
+    };
+  }
+
   #read(node: SourceNode, request: ReadRequest): Promise<SourceReader> | undefined {
-    const { deployment, fetcher, samples } = this.#surroundings;
-    if (node.kind === 'scan' && node.connector instanceof Exchange) {
-      const route = deployment.routes.get(node.connector) as ExchangeRoute;
-      const reader = new ExchangeReader({ route, task: this.number, fetcher, samples, request });
-      this.#exchangeReaders.push(reader);
-      return Promise.resolve(reader);
-    }
+    const { deployment } = this.#surroundings;
     const table = node.kind === 'scan' ? kafkaTableOf(node, deployment.plan) : undefined;
     if (node.kind === 'scan' && table !== undefined) return this.#readTopics(node, table, request);
     // Rows from files that flow on with those of topics enter through the first task.
@@ -178,24 +192,12 @@ export class PartitionTask {
   }
 
   async #write(sink: SinkNode, request: WriteRequest): Promise<SinkWriter> {
-    const { deployment, outboxes, samples } = this.#surroundings;
-    if (sink.connector instanceof Exchange) {
-      const route = deployment.routes.get(sink.connector) as ExchangeRoute;
-      const writer = new ExchangeWriter({
-        route,
-        task: this.number,
-        outbox: outboxes.transactional,
-        samples,
-        env: () => this.task.context.env,
-      });
-      this.#exchangeWriters.set(sink, writer);
-      return writingBy((batch) => writer.write(batch));
-    }
+    const { deployment, outboxes } = this.#surroundings;
     const table = kafkaTableOf(sink, deployment.plan);
     if (table === undefined) {
       const writer = await this.#surroundings.foreignWriters.of(sink, deployment.plan, request);
       return {
-        ...writingBy((batch) => writer.write(batch)),
+        ...unbufferedWriter((batch) => writer.write(batch)),
         flush: () => writer.flush(),
         prepare: () => writer.flush(),
       };
@@ -207,15 +209,9 @@ export class PartitionTask {
       task: this.number,
     });
     const watch = deployment.sinks.get(table) as TopicWatch;
-    return writingBy(async (batch) => {
+    return unbufferedWriter(async (batch) => {
       await encoder.ready();
       encoder.write(batch, watch.topics[0], table.isExactlyOnce ? outboxes.transactional : outboxes.plain);
     });
   }
-}
-
-/** A writer whose rows are committed, or dropped, by the process and not by the task. */
-function writingBy(write: (batch: Batch) => void | Promise<void>): SinkWriter {
-  const nothing = (): Promise<void> => Promise.resolve();
-  return { write: async (batch) => write(batch), flush: nothing, prepare: nothing, finish: nothing, abort: nothing };
 }

@@ -4,12 +4,7 @@ import { deleteGroup, deleteTopics, groupMembers } from '../../connectors/kafka/
 import { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { groupOffsets } from '../../connectors/kafka/client/offsets.js';
 import { Producer } from '../../connectors/kafka/client/producer.js';
-import {
-  type Application,
-  changelogTopicOf,
-  isInternalTopicOf,
-  transactionalIdOf,
-} from '../../plan/kafka/application.js';
+import { type Application, changelogTopicOf, isInternalTopicOf, transactionalIdOf } from './application.js';
 import { AsofError } from '../../types/errors.js';
 import type { Removable } from '../../backends/provider.js';
 import { taskFolders } from '../../backends/task-folders.js';

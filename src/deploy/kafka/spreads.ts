@@ -1,7 +1,7 @@
 import { type Expr, sameExpression } from '../../expr/expression.js';
 import { losesPadding, unmarked } from '../../expr/key-marks.js';
-import { kafkaTableOf } from '../../plan/kafka/application.js';
-import type { Placement } from '../../plan/kafka/repartition.js';
+import { kafkaTableOf } from './application.js';
+import type { Placement } from '../../plan/distribute.js';
 import type { Spread, Spreads } from '../../runtime/queries/spread.js';
 import type { Deployment } from './deployment.js';
 

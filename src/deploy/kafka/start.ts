@@ -1,4 +1,5 @@
-import { applicationOf, flowsThroughKafka, obstacleOf, requireName } from '../../plan/kafka/application.js';
+import { flowsThroughLogs } from '../../plan/logs.js';
+import { applicationOf, obstacleOf, requireName } from './application.js';
 import type { Plan } from '../../plan/plan.js';
 import { scriptError } from '../../types/errors.js';
 import type { JobOptions, Serving } from '../../runtime/job.js';
@@ -15,7 +16,7 @@ export function startApplication(plan: Plan, options: JobOptions, serving?: Serv
   }
   const application = applicationOf(plan);
   if (application === undefined) {
-    if (flowsThroughKafka(plan)) {
+    if (flowsThroughLogs(plan)) {
       const resume = options.state === undefined ? ', and only --state DIR lets it resume where it stopped' : '';
       options.onWarning?.(
         `this script runs in one process, outside any group, as ${obstacleOf(plan)}; a second process would repeat its work${resume}`,

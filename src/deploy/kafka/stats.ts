@@ -1,4 +1,4 @@
-import type { TaskPlan } from '../../plan/kafka/repartition.js';
+import type { TaskPlan } from '../../plan/distribute.js';
 import type { JoinStats, Stats } from '../../runtime/stats.js';
 
 export type TaskStats = Omit<Stats, 'threads' | 'elapsedMs'>;
@@ -8,20 +8,14 @@ export function withoutGauges(stats: TaskStats): TaskStats {
   return { ...stats, joins: stats.joins.map((join) => ({ ...join, waiting: 0, versions: 0, stateBytes: 0 })) };
 }
 
-/** The figures of two tasks as one. The rows of a table that each reads whole count once; internal topics do not count. */
+/** The figures of two tasks as one. The rows of a table that each reads whole count once. */
 export function addStats(sum: TaskStats | undefined, task: TaskStats, plan: TaskPlan): TaskStats {
-  const internal = new Set(plan.exchanges.map(({ sink }) => sink.name));
-  const own = {
-    ...task,
-    sources: task.sources.filter(({ table }) => !internal.has(table)),
-    sinks: task.sinks.filter(({ name }) => !internal.has(name)),
-  };
-  if (sum === undefined) return own;
+  if (sum === undefined) return task;
   const whole = new Set([...plan.whole].flatMap((node) => ('table' in node ? [node.table] : [])));
-  const sources = own.sources.map((source, index) =>
+  const sources = task.sources.map((source, index) =>
     merge(sum.sources[index], source, whole.has(source.table) ? Math.max : add),
   );
-  const joins = own.joins.map((join, index): JoinStats => {
+  const joins = task.joins.map((join, index): JoinStats => {
     const other = sum.joins[index];
     const once = whole.has(join.table) ? Math.max : add;
     return {
@@ -31,12 +25,12 @@ export function addStats(sum: TaskStats | undefined, task: TaskStats, plan: Task
     };
   });
   return {
-    ...own,
+    ...task,
     sources,
     joins,
-    sinks: own.sinks.map((sink, index) => merge(sum.sinks[index], sink, add)),
+    sinks: task.sinks.map((sink, index) => merge(sum.sinks[index], sink, add)),
     rejected: sources.reduce((all, { rejected }) => all + rejected, 0),
-    counters: merge(sum.counters, own.counters, add),
+    counters: merge(sum.counters, task.counters, add),
   };
 }
 

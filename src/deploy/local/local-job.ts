@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { providerOf } from '../../backends/registry.js';
-import { obstructedApplicationOf } from '../../plan/kafka/application.js';
+import { obstructedApplicationOf } from '../kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import type { Storage } from '../../state/storage.js';

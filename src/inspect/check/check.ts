@@ -1,10 +1,10 @@
 import type { PlanNode } from '../../operators/node.js';
 import type { ConnectorRef } from '../../plan/connectors.js';
-import { applicationOf, requireName, scansUnder } from '../../plan/kafka/application.js';
+import { applicationOf, requireName } from '../../deploy/kafka/application.js';
 import type { ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
-import { sourcesOf } from '../../plan/tree.js';
+import { scansUnder, sourcesOf } from '../../plan/tree.js';
 import { temporalJoinsOf } from '../why/choose-join.js';
 import { type Connection, checkSink, checkSource } from './connections.js';
 import { mergeProfiles, type Profile, type Profiling, profileDimension, profileEvents } from './profile.js';

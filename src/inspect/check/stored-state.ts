@@ -5,7 +5,7 @@ import {
   applicationOf,
   changelogTopicOf,
   obstructedApplicationOf,
-} from '../../plan/kafka/application.js';
+} from '../../deploy/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import { claimLocalState } from '../../runtime/claim/local.js';
 import { openTaskState } from '../../runtime/claim/open.js';

@@ -7,7 +7,7 @@ import { Producer } from '../../connectors/kafka/client/producer.js';
 import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import type { KafkaTable } from '../../connectors/kafka/table.js';
 import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import { type Application, kafkaTableOf, transactionalIdOf } from '../../plan/kafka/application.js';
+import { type Application, kafkaTableOf, transactionalIdOf } from '../../deploy/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import { allNodes } from '../../plan/tree.js';
 import type { Eraser } from '../../backends/provider.js';

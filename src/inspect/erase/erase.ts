@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Eraser } from '../../backends/provider.js';
 import { providerOf, stateFolders } from '../../backends/registry.js';
-import { applicationOf } from '../../plan/kafka/application.js';
+import { applicationOf } from '../../deploy/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import { claimLocalState } from '../../runtime/claim/local.js';
 import { dropSavepoints } from '../../runtime/pause/savepoints.js';

@@ -4,7 +4,6 @@ import { layoutOf, type NamedColumn } from '../../operators/layout.js';
 import type { PlanNode } from '../../operators/node.js';
 import { copiedId, type Derivation, idsReadBy } from '../../operators/passes/derivation.js';
 import type { DimensionNode, TemporalJoinNode } from '../../operators/temporal-join/node.js';
-import { Exchange } from '../../plan/kafka/exchange.js';
 import type { ScanNode } from '../../plan/nodes.js';
 import { definitionOf } from '../../plan/operators.js';
 import { sourcesOf } from '../../plan/tree.js';
@@ -99,9 +98,8 @@ export class Traces {
   #visit(step: Step): void {
     if (this.#visited.has(step)) return;
     this.#visited.add(step);
-    const isRelayed = step.kind === 'scan' && step.connector instanceof Exchange;
-    for (const input of isRelayed ? [step.connector.sink.input] : upstreamOf(step)) this.#visit(input);
-    if (step.kind === 'dimension' || isRelayed) return;
+    for (const input of upstreamOf(step)) this.#visit(input);
+    if (step.kind === 'dimension') return;
     if (step.kind === 'scan') this.#read(step);
     if (step.kind === 'temporal-join') this.#join(step);
     for (const derivation of definitionOf(step).derivations(step)) this.#follow(derivation);
@@ -221,7 +219,7 @@ class Origins {
         if (made.kind === 'computed') note(made.column.id, [copiedId(made.expr)]);
         if (made.kind === 'merged') note(made.column.id, layoutOf(made.sources));
       }
-      if (step.kind === 'scan' && !(step.connector instanceof Exchange))
+      if (step.kind === 'scan')
         step.wanted.forEach((field, at) => this.#fields.set(step.output[at].id, { table: step.table, field }));
     }
   }

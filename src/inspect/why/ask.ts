@@ -6,7 +6,7 @@ import { conjunctsOf } from '../../expr/expression.js';
 import { keyFieldsOf, storedKeyOf } from '../../operators/temporal-join/keys.js';
 import type { TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import { isProcessingTime } from '../../plan/columns.js';
-import { applicationOf } from '../../plan/kafka/application.js';
+import { applicationOf } from '../../deploy/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import { environmentOf } from '../../runtime/environment.js';

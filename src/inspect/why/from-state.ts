@@ -1,5 +1,5 @@
 import { providerOf } from '../../backends/registry.js';
-import { applicationOf } from '../../plan/kafka/application.js';
+import { applicationOf } from '../../deploy/kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import type { StateSource } from '../../runtime/queries/source.js';
 import { scriptError } from '../../types/errors.js';

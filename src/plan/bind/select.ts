@@ -3,7 +3,7 @@ import { project } from '../../operators/project/node.js';
 import type { ExpressionItem, Select } from '../../sql/ast.js';
 import { scriptError } from '../../types/errors.js';
 import { checkHints } from '../catalog/hints.js';
-import { withBroadcasts } from '../kafka/broadcast-hint.js';
+import { withBroadcasts } from './broadcast-hint.js';
 import { withUniqueNames } from '../names.js';
 import { type Binder, type Bound, computeAll, type From } from './binder.js';
 import { bindOver } from './over.js';

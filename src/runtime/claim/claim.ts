@@ -6,7 +6,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Plan } from '../../plan/plan.js';
 import { type NamedNode, stateNamesOf } from '../state-names.js';
-import { exchangeOf } from './flow.js';
 import { type Holder, holdersOf, type Placing } from './holders.js';
 import { idIn, type JobRecord, type StateRecord, type TableRecord, type TableRecords } from './job-record.js';
 import { differingFields } from './signatures.js';
@@ -55,7 +54,7 @@ const LIKENESSES: readonly Likeness[] = [
 export function claimState(plan: Plan, stored: JobRecord | undefined, options: ClaimOptions = {}): Claim {
   const { tables = NO_TABLES, placing, since, retiredTopics = [] } = options;
   const holders = holdersOf(plan.sinks, placing);
-  const names = stateNamesOf(plan.sinks);
+  const names = stateNamesOf(plan.sinks, plan.exchanges);
   const unclaimed = new Set(stored?.states);
   const matches = new Map<Holder, StateRecord>();
   const match = (isSame: Likeness): void => {
@@ -84,7 +83,6 @@ export function claimState(plan: Plan, stored: JobRecord | undefined, options: C
   const steps = holders.map((holder): ClaimedStep => {
     const { node, role, serves, outputs, sources, signature, context, shapes } = holder;
     const before = matches.get(holder);
-    const exchange = exchangeOf(node);
     const now: StateRecord = {
       name: names.get(node) as string,
       role,
@@ -95,7 +93,7 @@ export function claimState(plan: Plan, stored: JobRecord | undefined, options: C
       signature,
       context,
       shapes: shapes.length > 0 ? shapes : undefined,
-      topic: exchange && (before?.topic ?? takeFree(exchange.name, takenTopics, '_')),
+      topic: node.kind === 'exchange' ? (before?.topic ?? takeFree(node.name, takenTopics, '_')) : undefined,
       published: node.kind === 'aggregate' ? node.publication?.store : undefined,
       since: before ? before.since : since,
     };

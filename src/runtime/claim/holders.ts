@@ -2,8 +2,8 @@ import type { PlanNode } from '../../operators/node.js';
 import type { Signature } from '../../operators/passes/signature.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import type { SinkNode } from '../../plan/nodes.js';
+import { inputsOf, flowInto } from '../../plan/tree.js';
 import { type NamedNode, ownerPrefixOf, ownNameOf } from '../state-names.js';
-import { exchangeOf, feedersOf, wholeFlowInto } from './flow.js';
 import { digestOf, Lineage } from './lineage.js';
 import { type RowShape, rowShapesOf } from './row-shapes.js';
 import { dimensionSignatureOf, effectOf, signatureOf } from './signatures.js';
@@ -39,17 +39,16 @@ interface Way {
   readonly columns: readonly string[];
 }
 
-export function holdersOf(allSinks: readonly SinkNode[], placing?: Placing): Holder[] {
-  const sinks = allSinks.filter((sink) => !exchangeOf(sink));
+export function holdersOf(sinks: readonly SinkNode[], placing?: Placing): Holder[] {
   const lineage = new Lineage(sinks.map(({ input }) => input));
   const holders = new Map<NamedNode, Holder>();
 
   function note(node: NamedNode, signature: Signature, way: Way): string {
-    const role = exchangeOf(node) ? `exchange:${way.reader}` : ownNameOf(node);
+    const role = node.kind === 'exchange' ? `exchange:${way.reader}` : ownNameOf(node);
     if (placing?.isVolatile(node)) return role;
     const isOwner = node.kind === 'sink' || node.kind === 'dimension';
-    const flow = wholeFlowInto(isOwner ? node.input : node);
-    const sources = flow.filter((each) => feedersOf(each).length === 0);
+    const flow = flowInto(isOwner ? node.input : node);
+    const sources = flow.filter((each) => inputsOf(each).length === 0);
     const holder = holders.get(node) ?? {
       node,
       role,
@@ -81,7 +80,7 @@ export function holdersOf(allSinks: readonly SinkNode[], placing?: Placing): Hol
     const signature = signatureOf(node, lineage);
     const reader = signature ? note(node, { ...signature, ...placement }, way) : way.reader;
     const effects = [...way.effects, ...effectOf(node, lineage)];
-    for (const input of feedersOf(node)) {
+    for (const input of inputsOf(node)) {
       const made = node.kind === 'union' ? lineage.spellColumns(input.output) : [];
       visit(input, { ...way, reader, effects, columns: [...way.columns, ...made] });
     }

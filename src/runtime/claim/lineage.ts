@@ -9,8 +9,9 @@ import type { Spelling } from '../../operators/passes/signature.js';
 import type { TemporalJoinNode } from '../../operators/temporal-join/node.js';
 import type { ScanNode } from '../../plan/nodes.js';
 import { definitionOf } from '../../plan/operators.js';
+import { inputsOf } from '../../plan/tree.js';
 import { formatType } from '../../types/data-type.js';
-import { exchangeOf, feedersOf, sourceIdOf } from './flow.js';
+import { sourceIdOf } from '../state-names.js';
 
 /** Nested views can double the length of an origin with each level. */
 const ORIGIN_CHARS_MAX = 200;
@@ -59,8 +60,8 @@ export class Lineage implements Spelling {
   #visit(node: PlanNode): void {
     if (this.#seen.has(node)) return;
     this.#seen.add(node);
-    for (const input of feedersOf(node)) this.#visit(input);
-    if (node.kind === 'scan' && !exchangeOf(node)) this.#noteFields(node);
+    for (const input of inputsOf(node)) this.#visit(input);
+    if (node.kind === 'scan') this.#noteFields(node);
     if (node.kind === 'temporal-join') this.#noteVersions(node);
     for (const derivation of definitionOf(node).derivations(node)) this.#note(derivation);
     // What is left is named by the step that makes it.

@@ -2,10 +2,11 @@ import type { NamedColumn } from '../../operators/layout.js';
 import type { PlanNode } from '../../operators/node.js';
 import { columnLabelsOf } from '../../operators/refit.js';
 import { resultColumnsOf } from '../../operators/temporal-join/matcher.js';
+import { flowInto } from '../../plan/tree.js';
 import { type Batch, withColumns } from '../../types/batch.js';
 import { columnOf } from '../../types/column.js';
 import { type Field, sameType } from '../../types/data-type.js';
-import { exchangeOf, sourceIdOf, wholeFlowInto } from './flow.js';
+import { sourceIdOf } from '../state-names.js';
 import type { Lineage } from './lineage.js';
 
 export interface ShapedColumn extends Pick<Field, 'name' | 'type'> {
@@ -42,7 +43,7 @@ export function rowShapesOf(node: PlanNode, lineage: Lineage): RowShape[] {
     });
     return { of, columns: shaped, declared: [...fields.keys()] };
   };
-  if (exchangeOf(node)) return [shapeOf(WAITING, node.output)];
+  if (node.kind === 'exchange') return [shapeOf(WAITING, node.output)];
   if (node.kind === 'process') return node.ports.map(({ name, columns }) => shapeOf(inputShapeName(name), columns));
   if (node.kind !== 'temporal-join') return [];
   const { output } = node.input;
@@ -52,7 +53,7 @@ export function rowShapesOf(node: PlanNode, lineage: Lineage): RowShape[] {
 
 function fieldsBehind(node: PlanNode): Map<string, Field> {
   return new Map(
-    wholeFlowInto(node).flatMap((each): (readonly [string, Field])[] => {
+    flowInto(node).flatMap((each): (readonly [string, Field])[] => {
       if (each.kind === 'temporal-join') return [...fieldsBehind(each.dimension.input)];
       if (each.kind !== 'scan') return [];
       return (each.connector.fields ?? []).map((field) => [`${sourceIdOf(each)}.${field.name}`, field] as const);

@@ -1,14 +1,16 @@
 import type { PlanNode } from '../../operators/node.js';
 import { type Signature, spelled } from '../../operators/passes/signature.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
-import { scansBehind } from '../../plan/kafka/lineage.js';
 import { definitionOf, stateOf } from '../../plan/operators.js';
-import { exchangeOf, sourceIdOf, wholeFlowInto } from './flow.js';
+import { flowInto, sourcesOf } from '../../plan/tree.js';
+import { sourceIdOf } from '../state-names.js';
 import type { Lineage } from './lineage.js';
 
 /** Undefined for a step that keeps no state. */
 export function signatureOf(node: PlanNode, lineage: Lineage): Signature | undefined {
-  if (node.kind === 'scan') return { key: spelled(lineage, ...(exchangeOf(node)?.keys ?? [])) };
+  if (node.kind === 'scan') return { key: [] };
+  if (node.kind === 'exchange')
+    return { key: node.distribution.kind === 'hash' ? spelled(lineage, ...node.distribution.keys) : [] };
   return stateOf(node)?.signature(node, lineage);
 }
 
@@ -26,8 +28,8 @@ export function effectOf(node: PlanNode, lineage: Lineage): string[] {
 export function dimensionSignatureOf(node: DimensionNode, lineage: Lineage): Signature {
   return {
     ...stateOf(node)?.signature(node, lineage),
-    source: scansBehind(node.input).map(sourceIdOf),
-    derivation: wholeFlowInto(node.input).flatMap((step) => effectOf(step, lineage)),
+    source: sourcesOf(node.input).map(sourceIdOf),
+    derivation: flowInto(node.input).flatMap((step) => effectOf(step, lineage)),
   };
 }
 

@@ -1,8 +1,8 @@
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
-import { dimensionsUnder, scansUnder } from '../../plan/kafka/application.js';
 import type { ScanNode, SinkNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import { mapPlan } from '../../plan/rewrite/map-plan.js';
+import { dimensionsUnder, scansUnder } from '../../plan/tree.js';
 import { type JobRecord, storedSignatureOf, type TableRecord, type TableRecords } from './job-record.js';
 import { digestOf, Lineage } from './lineage.js';
 import { differingFields, dimensionSignatureOf } from './signatures.js';

@@ -4,11 +4,11 @@ import { computedOf, isPassed } from '../../operators/project/node.js';
 import { type KeyField, keyFieldsOf } from '../../operators/temporal-join/keys.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { explainStep, stepSignature } from '../../plan/explain.js';
-import { flowInto } from '../../plan/tree.js';
+import { stageOf } from '../../plan/tree.js';
 import type { Storage, StorageReader } from '../../state/storage.js';
 import type { DataType, Field } from '../../types/data-type.js';
 import { AsofError } from '../../types/errors.js';
-import type { NamedNode } from '../state-names.js';
+import { type NamedNode, sourceIdOf } from '../state-names.js';
 
 const MANIFEST_MAP = 'pipeline/manifest';
 const KEY = new Uint8Array(0);
@@ -51,7 +51,17 @@ export interface Manifest {
 }
 
 /** Their state, if they have any, does not depend on the columns or conditions around them. */
-const ADAPTABLE_KINDS = new Set(['scan', 'values', 'project', 'filter', 'unnest', 'union', 'limit', 'sink']);
+const ADAPTABLE_KINDS = new Set([
+  'scan',
+  'exchange',
+  'values',
+  'project',
+  'filter',
+  'unnest',
+  'union',
+  'limit',
+  'sink',
+]);
 
 export function manifestOf(names: ReadonlyMap<NamedNode, string>, timeZone: string): Manifest {
   const dimensions: DimensionRecord[] = [];
@@ -78,12 +88,14 @@ function stepRecordOf(node: PlanNode): string {
 export function dimensionRecordOf(node: DimensionNode): DimensionRecord {
   const { store, queryName = store, table, keys, time, end, stored, rules } = node;
   const fieldOf = (name: string, type: DataType): Field => ({ name, type });
-  const upstream = flowInto(node.input);
+  const upstream = stageOf(node.input);
   return {
     store,
     queryName,
     table,
-    sources: upstream.flatMap((each) => (each.kind === 'scan' ? [each.table] : [])),
+    sources: upstream.flatMap((each) =>
+      each.kind === 'scan' ? each.table : each.kind === 'exchange' ? sourceIdOf(each) : [],
+    ),
     keys: keyFieldsOf(keys),
     time: time && fieldOf(formatExpression(time), time.type),
     end: end && fieldOf(formatExpression(end), end.type),
@@ -99,7 +111,7 @@ export function queryNameOf({ store, queryName }: Pick<DimensionRecord, 'store' 
 }
 
 function derivationOf(node: PlanNode): string[] {
-  if (node.kind === 'scan' || node.kind === 'union') return [];
+  if (node.kind === 'scan' || node.kind === 'exchange' || node.kind === 'union') return [];
   if (node.kind !== 'project') return [explainStep(node)];
   return computedOf(node)
     .filter((computed) => !isPassed(computed) && !computed.column.name.startsWith('$split'))

@@ -12,8 +12,7 @@ import { firstKeys, visit } from '../../operators/rows/byte-strings.js';
 import { JoinedEvents } from '../../operators/temporal-join/joined-events.js';
 import type { KeyField } from '../../operators/temporal-join/keys.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
-import { Exchange } from '../../plan/kafka/exchange.js';
-import { isUpdating, sourcesOf } from '../../plan/tree.js';
+import { flowInto, isUpdating } from '../../plan/tree.js';
 import { ALL_KEYS, type ByteString, toByteString, toBytes } from '../../state/byte-string.js';
 import { encodeKey, KeyReader } from '../../state/rows/value-keys.js';
 import type { Storage } from '../../state/storage.js';
@@ -151,7 +150,7 @@ async function mayHoldPadding(storage: Storage, node: AggregateNode, name: strin
 
 /** Whether its rows come to one of several tasks by the hash of their key. */
 function isSpread({ peers }: Storage, node: PlanNode): boolean {
-  return (peers?.count ?? 1) > 1 && sourcesOf(node).some(({ connector }) => connector instanceof Exchange);
+  return (peers?.count ?? 1) > 1 && flowInto(node).some(({ kind }) => kind === 'exchange');
 }
 
 function paddedElsewhere(step: string): Error {

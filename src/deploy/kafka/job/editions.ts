@@ -1,8 +1,7 @@
 import { deleteTopics } from '../../../connectors/kafka/client/admin.js';
 import type { Cluster } from '../../../connectors/kafka/client/cluster.js';
-import { repartitionTopicOf } from '../../../plan/kafka/application.js';
+import { repartitionTopicOf } from '../application.js';
 import { AsofError } from '../../../types/errors.js';
-import { exchangeOf } from '../../../runtime/claim/flow.js';
 import type { Deployment } from '../deployment.js';
 import { canWorkBeside, fitScript } from './fit-script.js';
 import type { Edition } from './job-log.js';
@@ -75,9 +74,9 @@ export class Editions {
     while (!this.isOutdated && jobLog.state.isDrained) await jobLog.propose({ isDrained: false });
     if (this.isOutdated) return false;
     for (const { node, now } of claim.steps) {
-      const [exchange, own] = [exchangeOf(node), now.shapes?.[0]];
+      const own = now.shapes?.[0];
       const shapes = this.latest.job.states.find(({ name }) => name === now.name)?.shapes;
-      if (exchange && own && shapes) routes.get(exchange)?.format.learn(own, shapes);
+      if (node.kind === 'exchange' && own && shapes) routes.get(node)?.format.learn(own, shapes);
     }
     await this.#deleteRetiredTopics();
     return true;

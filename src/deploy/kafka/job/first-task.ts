@@ -2,7 +2,7 @@ import { type Cluster, partitionsOf } from '../../../connectors/kafka/client/clu
 import { partitionName } from '../../../connectors/kafka/client/config.js';
 import { Fetcher } from '../../../connectors/kafka/client/fetcher.js';
 import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
-import { type Application, isRepartitionTopicOf } from '../../../plan/kafka/application.js';
+import { type Application, isRepartitionTopicOf } from '../application.js';
 import type { ChangeSet } from '../../../state/backends/backend.js';
 import { MemoryBackend } from '../../../state/backends/memory.js';
 import { Storage } from '../../../state/storage.js';

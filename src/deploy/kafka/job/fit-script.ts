@@ -5,11 +5,11 @@ import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import type { KafkaTable } from '../../../connectors/kafka/table.js';
 import type { TopicWatch } from '../../../connectors/kafka/topic-watch.js';
 import type { DimensionNode } from '../../../operators/temporal-join/node.js';
-import { type Application, kafkaTableOf } from '../../../plan/kafka/application.js';
-import { scansBehind } from '../../../plan/kafka/lineage.js';
-import { repartition, type TaskPlan } from '../../../plan/kafka/repartition.js';
+import { type Application, kafkaTableOf } from '../application.js';
+import { distribute, type TaskPlan } from '../../../plan/distribute.js';
 import type { ScanNode } from '../../../plan/nodes.js';
 import type { Plan } from '../../../plan/plan.js';
+import { sourcesOf } from '../../../plan/tree.js';
 import { AsofError } from '../../../types/errors.js';
 import { openBookmarks, positionsMapOf } from '../../../runtime/bookmarks.js';
 import { type Claim, type ClaimOptions, claimState, without } from '../../../runtime/claim/claim.js';
@@ -61,7 +61,7 @@ export function claimTaskState(
   const { plan: identified, tables } = withTableIds(written, stored);
   const inPlace = stored?.states.filter(({ signature }) => signature?.placement?.[0].startsWith(IN_PLACE)) ?? [];
   const inPlaceStores = inPlace.flatMap(({ role, serves }) => (role === 'dimension' ? idIn(serves[0]) : []));
-  const plan = repartition(identified, partitionCountIn(sources, written), inPlaceStores);
+  const plan = distribute(identified, partitionCountIn(sources, written), inPlaceStores);
   const options: ClaimOptions = {
     ...more,
     tables,
@@ -136,7 +136,7 @@ async function tablesToReread(script: Script, { steps }: Claim): Promise<Dimensi
 
 /** Whether its topics are sure to give again all that they ever gave. */
 async function hasWholeHistory({ cluster, plan, sources }: Script, { input }: DimensionNode): Promise<boolean> {
-  for (const table of scansBehind(input).flatMap((scan) => kafkaTableOf(scan, plan) ?? [])) {
+  for (const table of sourcesOf(input).flatMap((scan) => kafkaTableOf(scan, plan) ?? [])) {
     if (table.start?.mode === 'latest-offset' || table.offsetReset === 'latest') return false;
     for (const topic of sources.get(table)?.topics ?? []) {
       const starts = await listOffsets(cluster, partitionsOf(topic), 'start');

@@ -2,7 +2,7 @@ import { topicConfig } from '../../../connectors/kafka/client/admin.js';
 import type { Cluster, TopicInfo } from '../../../connectors/kafka/client/cluster.js';
 import { groupOffsets } from '../../../connectors/kafka/client/offsets.js';
 import { OFFSET_NOTE } from '../../../connectors/kafka/client/producer.js';
-import { type Application, changelogTopicOf, jobTopicOf } from '../../../plan/kafka/application.js';
+import { type Application, changelogTopicOf, jobTopicOf } from '../application.js';
 import { AsofError } from '../../../types/errors.js';
 import { type JobRecord, readJobRecord } from '../../../runtime/claim/job-record.js';
 import type { Changelog } from '../deployment.js';

@@ -1,7 +1,7 @@
 // An edit can turn an application into a run of one process, or back. Each would start over, blind to the other's state.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Application, changelogTopicOf, obstacleOf } from '../../../plan/kafka/application.js';
+import { type Application, changelogTopicOf, obstacleOf } from '../application.js';
 import type { Plan } from '../../../plan/plan.js';
 import { MARKER_FILE } from '../../../state/backends/state-folder.js';
 import { AsofError } from '../../../types/errors.js';

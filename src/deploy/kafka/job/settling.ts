@@ -3,9 +3,8 @@ import { partitionName } from '../../../connectors/kafka/client/config.js';
 import { listOffsets, type Offsets } from '../../../connectors/kafka/client/offsets.js';
 import type { PlanNode } from '../../../operators/node.js';
 import { TemporalJoin } from '../../../operators/temporal-join/temporal-join.js';
-import type { SinkNode } from '../../../plan/nodes.js';
+import { flowInto } from '../../../plan/tree.js';
 import { AsofError } from '../../../types/errors.js';
-import { exchangeOf, wholeFlowInto } from '../../../runtime/claim/flow.js';
 import type { Feed } from '../../../runtime/feed.js';
 import type { NamedNode } from '../../../runtime/state-names.js';
 import type { Deployment } from '../deployment.js';
@@ -48,12 +47,12 @@ export class Settling {
     this.#options = options;
     this.#movedAt = options.cluster.clock.monotonicMs();
     const visit = (root: PlanNode, level: number): void => {
-      for (const node of wholeFlowInto(root)) {
+      for (const node of flowInto(root)) {
         this.#levels.set(node, Math.max(level, this.#levels.get(node) ?? 0));
         if (node.kind === 'temporal-join') visit(node.dimension.input, level + 1);
       }
     };
-    for (const sink of options.deployment.plan.sinks) if (!exchangeOf(sink)) visit(sink.input, 0);
+    for (const sink of options.deployment.plan.sinks) visit(sink.input, 0);
   }
 
   /** Call it between steps. True once all is at rest and committed. */
@@ -76,7 +75,7 @@ export class Settling {
   }
 
   #hasReadEvents(tasks: readonly PartitionTask[]): boolean {
-    const sources = this.#feeds(tasks, 0).filter(([, node]) => !exchangeOf(node));
+    const sources = this.#feeds(tasks, 0).filter(([, node]) => node.kind !== 'exchange');
     return !this.#options.drains || sources.every(([{ progress }]) => progress.current.caughtUpAt > this.#options.now);
   }
 
@@ -100,16 +99,19 @@ export class Settling {
     if (unread !== undefined) return false;
     this.#probe = undefined;
     // Files that come before a topic's rows are read to their end.
-    const isReading = feeds.some(([{ bounded }, node]) => bounded && !(node.kind === 'scan' && node.connector.log));
+    const isReading = feeds.some(
+      ([{ bounded }, node]) => bounded && (node.kind === 'scan' ? !node.connector.log : node.kind === 'values'),
+    );
     const waits = this.#options.drains && this.#joins(tasks, this.#level).some(({ waitingRows }) => waitingRows > 0);
     return written === this.#written(tasks) && !isReading && !waits;
   }
 
   #written(tasks: readonly PartitionTask[]): number {
-    const counts = ({ input }: SinkNode): boolean => this.#isUpTo(input, this.#level);
-    return tasks
-      .flatMap(({ task }) => [...task.sinks].filter(([sink]) => exchangeOf(sink) && counts(sink)))
-      .reduce((sum, [, end]) => sum + end.rows, 0);
+    const inputs = this.#options.deployment.plan.exchanges.map(({ input }) => input);
+    return inputs
+      .filter((input) => this.#isUpTo(input, this.#level))
+      .flatMap((input) => tasks.map(({ task }) => task.dataflow.outletOf(input).rows))
+      .reduce((sum, rows) => sum + rows, 0);
   }
 
   #isUpTo(node: NamedNode, level: number): boolean {

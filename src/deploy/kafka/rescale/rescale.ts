@@ -5,7 +5,7 @@ import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import { Producer } from '../../../connectors/kafka/client/producer.js';
 import { Outbox } from '../../../connectors/kafka/records/outbox.js';
 import { Dealer, Immovable } from '../../../operators/passes/dealer.js';
-import { transactionalIdOf } from '../../../plan/kafka/application.js';
+import { transactionalIdOf } from '../application.js';
 import { isMapOf } from '../../../runtime/claim/adopt.js';
 import { JOB_MAP, type StateRecord } from '../../../runtime/claim/job-record.js';
 import { environmentOf } from '../../../runtime/environment.js';

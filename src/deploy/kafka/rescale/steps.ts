@@ -2,6 +2,7 @@
 import type { Offsets } from '../../../connectors/kafka/client/offsets.js';
 import { columnIdsOf, type Environment, type Expr } from '../../../expr/expression.js';
 import { fromJavaScript, Unfit } from '../../../formats/objects.js';
+import type { ExchangeNode } from '../../../operators/exchange/node.js';
 import type { PlanNode } from '../../../operators/node.js';
 import { type Dealer, type EntryPlacer, Immovable } from '../../../operators/passes/dealer.js';
 import { byKeys, type RowPlacer, stayInFirstTask, type ValuePlacer } from '../../../operators/passes/rescale.js';
@@ -9,7 +10,6 @@ import type { DimensionNode, TemporalJoinNode } from '../../../operators/tempora
 import type { ScanNode } from '../../../plan/nodes.js';
 import { stateOf } from '../../../plan/operators.js';
 import { NOTES_SUFFIX, openBookmarks, positionsMapOf } from '../../../runtime/bookmarks.js';
-import { exchangeOf } from '../../../runtime/claim/flow.js';
 import { wholeMapOf } from '../../../runtime/completeness.js';
 import type { DataType } from '../../../types/data-type.js';
 import { timeZoneNamed, UTC } from '../../../types/time-zone.js';
@@ -34,16 +34,16 @@ const byPartition: EntryPlacer = (key, count) => {
 };
 
 async function dealScan(node: ScanNode, dealing: Dealing): Promise<void> {
-  const { dealer, deployment, ends, name } = dealing;
-  const [positions, watermarks] = [positionsMapOf(name), `${name}/watermarks`];
-  const exchange = exchangeOf(node);
-  if (exchange === undefined) {
-    if (node.connector.log === undefined) return stayInFirstTask(node, dealing);
-    for (const map of [positions, watermarks, name + NOTES_SUFFIX]) await dealer.deal(map, byPartition);
-    // Each task works it out from the watermarks of the partitions that it now has.
-    for (const storage of dealer.later) (await openBookmarks(storage, watermarks)).delete('all');
-    return;
-  }
+  const { dealer, name } = dealing;
+  if (node.connector.log === undefined) return stayInFirstTask(node, dealing);
+  const watermarks = `${name}/watermarks`;
+  for (const map of [positionsMapOf(name), watermarks, name + NOTES_SUFFIX]) await dealer.deal(map, byPartition);
+  // Each task works it out from the watermarks of the partitions that it now has.
+  for (const storage of dealer.later) (await openBookmarks(storage, watermarks)).delete('all');
+}
+
+async function dealExchange(exchange: ExchangeNode, { dealer, deployment, ends, name }: Dealing): Promise<void> {
+  const positions = positionsMapOf(name);
   dealer.dealt.add(positions);
   const before = await Promise.all(dealer.earlier.map((storage) => openBookmarks(storage, positions)));
   const watermark = Math.min(...before.map((each) => (each.get('watermark') as number | undefined) ?? -Infinity));
@@ -102,6 +102,7 @@ function valueOf(plain: unknown, type: DataType, { timeZone }: Environment): Val
 
 export async function dealStep(node: PlanNode | DimensionNode, dealing: Dealing): Promise<void> {
   if (node.kind === 'scan') return dealScan(node, dealing);
+  if (node.kind === 'exchange') return dealExchange(node, dealing);
   const { dealer, deployment, env, name } = dealing;
   const placement = node.kind === 'dimension' ? undefined : deployment.plan.placements.get(node);
   await stateOf(node)?.rescale(node, {

@@ -1,11 +1,10 @@
 import { KafkaConnector } from '../../connectors/kafka/connector.js';
 import { type KafkaTable, TOPIC_NAME } from '../../connectors/kafka/table.js';
-import type { PlanNode } from '../../operators/node.js';
-import type { DimensionNode } from '../../operators/temporal-join/node.js';
+import { flowsThroughLogs, isLocal, leadOf } from '../../plan/logs.js';
 import { scriptError } from '../../types/errors.js';
-import type { ScanNode, SinkNode } from '../nodes.js';
-import type { Plan } from '../plan.js';
-import { allNodes, sourcesOf } from '../tree.js';
+import type { ScanNode, SinkNode } from '../../plan/nodes.js';
+import type { Plan } from '../../plan/plan.js';
+import { dimensionsUnder, scansUnder } from '../../plan/tree.js';
 
 /** Who a plan is on Kafka: what its instances share, and what `asof reset` removes. */
 export interface Application {
@@ -27,19 +26,6 @@ export function kafkaTableOf(node: ScanNode | SinkNode, plan: Plan): KafkaTable 
   return connector instanceof KafkaConnector ? connector.table : undefined;
 }
 
-export function scansUnder(roots: readonly PlanNode[]): ScanNode[] {
-  return allNodes(roots).filter((node) => node.kind === 'scan');
-}
-
-export function dimensionsUnder(roots: readonly PlanNode[]): DimensionNode[] {
-  return [...new Set(allNodes(roots).flatMap((node) => (node.kind === 'temporal-join' ? [node.dimension] : [])))];
-}
-
-/** Whether none of its rows come from Kafka, so that each task can read them for itself. */
-export function isLocal({ input }: DimensionNode): boolean {
-  return scansUnder([input]).every((scan) => scan.connector.log === undefined);
-}
-
 /** Why the plan cannot be spread over processes although it runs from Kafka to Kafka, if that is so. */
 export function obstacleOf(plan: Plan): string | undefined {
   const roots = plan.sinks.map(({ input }) => input);
@@ -57,17 +43,6 @@ export function obstacleOf(plan: Plan): string | undefined {
       scan.connector.log === undefined && !(scan.connector.replayable && (scan.connector.bounded || local.has(scan))),
   );
   return foreign && `it follows ${foreign.table} (${foreign.connector.description})`;
-}
-
-/** Whether the plan follows a topic and writes to one. Anything else is a run of one process, outside any group. */
-export function flowsThroughKafka(plan: Pick<Plan, 'sinks'>): boolean {
-  return leadOf(plan) !== undefined && plan.sinks.some((sink) => sink.connector.log !== undefined);
-}
-
-/** The first endless topic of events. A run whose events come to an end does too, whatever its dimensions do. */
-function leadOf({ sinks }: Pick<Plan, 'sinks'>): ScanNode | undefined {
-  const scans = sinks.flatMap(({ input }) => sourcesOf(input));
-  return scans.find(({ connector }) => connector.log !== undefined && !connector.bounded);
 }
 
 export function applicationOf(plan: Plan): Application | undefined {
@@ -96,7 +71,7 @@ export function requireName({ id, isNameDerived }: Application): void {
 function identityOf(plan: Plan): Application | undefined {
   const leadScan = leadOf(plan);
   const lead = leadScan && kafkaTableOf(leadScan, plan);
-  if (lead === undefined || !flowsThroughKafka(plan)) return undefined;
+  if (lead === undefined || !flowsThroughLogs(plan)) return undefined;
   const sinks = plan.sinks.flatMap((sink) => kafkaTableOf(sink, plan) ?? []);
   const given = plan.settings.pipelineName ?? lead.groupId;
   const topicsOf = ({ topics, name }: KafkaTable): string => (topics instanceof RegExp ? name : topics.join('-'));
