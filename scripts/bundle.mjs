@@ -9,6 +9,7 @@ const ENTRIES = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
   worker: 'src/deploy/local/worker.ts',
+  'kafka-worker': 'src/deploy/kafka/threads/worker.ts',
   heartbeat: 'src/connectors/kafka/client/heartbeat.ts',
 };
 

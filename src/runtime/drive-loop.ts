@@ -47,18 +47,20 @@ export class DriveLoop {
   readonly #options: DriveOptions;
   readonly #tickMs: number;
   readonly #wakeup: Wakeup;
+  /** It outlasts a run, so that the clock acts however often the loop is interrupted. */
+  #tickAt: number;
   #wasWoken = false;
   #turn = 0;
 
   constructor(options: DriveOptions) {
     this.#options = options;
     this.#tickMs = options.tickMs ?? TICK_MS;
+    this.#tickAt = options.clock.monotonicMs() + this.#tickMs;
     this.#wakeup = new Wakeup(options.clock);
   }
 
   async run(workload: Workload): Promise<void> {
     const { clock, pace, flushesOnTick, sliceMs = this.#tickMs } = this.#options;
-    let tickAt = clock.monotonicMs() + this.#tickMs;
     let yieldAt = clock.monotonicMs() + sliceMs;
     while (!workload.isOver()) {
       this.#wasWoken = false;
@@ -72,17 +74,17 @@ export class DriveLoop {
 
       const now = clock.monotonicMs();
       if (!isBusy || (pace?.isDue ?? now >= yieldAt)) {
-        const mayRest = !isBusy && !this.#wasWoken && now < tickAt;
-        await (mayRest ? this.#wakeup.wait(tickAt - now) : (pace?.pause() ?? clock.nextTurn()));
+        const mayRest = !isBusy && !this.#wasWoken && now < this.#tickAt;
+        await (mayRest ? this.#wakeup.wait(this.#tickAt - now) : (pace?.pause() ?? clock.nextTurn()));
         yieldAt = clock.monotonicMs() + sliceMs;
       }
-      if (clock.monotonicMs() < tickAt) continue;
+      if (clock.monotonicMs() < this.#tickAt) continue;
       for (const task of workload.tasks()) {
         await task.tick();
         if (flushesOnTick) await task.flush();
       }
       await workload.afterTick?.();
-      tickAt = clock.monotonicMs() + this.#tickMs;
+      this.#tickAt = clock.monotonicMs() + this.#tickMs;
     }
   }
 

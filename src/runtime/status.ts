@@ -44,13 +44,14 @@ export interface GroupStatus {
   readonly backlog: Readonly<Record<string, number>>;
 }
 
-/** `settledAt` is by `performance.now()`, and `intervalMs` the longest that a sound run goes without a commit. */
+/** `settledAt` and `now` are by one monotonic clock, and `intervalMs` the longest that a sound run goes without a commit. */
 export function commitStatusOf(
   { settledAt, succeeded, failed }: { settledAt: number; succeeded: number; failed: number },
   intervalMs: number,
   { commitTimeoutMs }: Settings,
+  now = performance.now(),
 ): CommitStatus {
-  const ageMs = Math.round(performance.now() - settledAt);
+  const ageMs = Math.round(now - settledAt);
   return { ageMs, hasStopped: ageMs > intervalMs + commitTimeoutMs, succeeded, failed };
 }
 

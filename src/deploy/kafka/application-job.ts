@@ -1,6 +1,8 @@
+import { availableParallelism } from 'node:os';
 import type { StateProvider } from '../../backends/provider.js';
 import { providerOf } from '../../backends/registry.js';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
+import type { Network } from '../../connectors/kafka/client/network.js';
 import { isLocal } from '../../plan/logs.js';
 import type { Application } from './application.js';
 import type { Plan } from '../../plan/plan.js';
@@ -9,11 +11,14 @@ import type { Job, JobOptions, Serving } from '../../runtime/job.js';
 import type { StateSource } from '../../runtime/queries/source.js';
 import { Rejects } from '../../runtime/rejects.js';
 import type { Stats } from '../../runtime/stats.js';
-import { combineSteps, type RunPhase, type Status, stepsOf } from '../../runtime/status.js';
+import type { RunPhase, Status } from '../../runtime/status.js';
+import { type Clock, SYSTEM_CLOCK } from '../../types/clock.js';
 import { ForeignWriters } from './foreign-writers.js';
 import type { Ending, Instance, InstanceOptions } from './instance.js';
 import { InstanceSource } from './instance-source.js';
 import { SharedSource } from './shared-source.js';
+import type { Threads } from './task-pool.js';
+import { canLeaveMainThread } from './threads/setup.js';
 
 /** How long a process that is ending waits for Kafka. What it could not commit by then is done again by the next owner. */
 const PARTING_MS = 10_000;
@@ -25,7 +30,9 @@ export class ApplicationJob implements Job {
   readonly #source: InstanceSource | undefined;
   readonly #provider: Promise<StateProvider>;
   readonly #stopping = new AbortController();
-  readonly #startedAt = performance.now();
+  readonly #network: Network | undefined;
+  readonly #clock: Clock;
+  readonly #startedAt: number;
   #ending: Ending | undefined;
   #cluster: Cluster | undefined;
   #instance: Instance | undefined;
@@ -33,7 +40,11 @@ export class ApplicationJob implements Job {
   #endedAs: RunPhase | undefined;
   #isStopped = false;
 
-  constructor(application: Application, plan: Plan, options: JobOptions, serving?: Serving) {
+  /** On a `network` of the caller's, such as a simulated one, its threads are simulated too: they take turns on this one. */
+  constructor(application: Application, plan: Plan, options: JobOptions, serving?: Serving, network?: Network) {
+    this.#network = network;
+    this.#clock = network?.clock ?? SYSTEM_CLOCK;
+    this.#startedAt = this.#clock.monotonicMs();
     this.#source = serving && new InstanceSource(application.id, serving);
     const location = { name: application.id, dir: options.state, warn: options.onWarning };
     this.#provider = providerOf(plan.settings, { ...location, stopping: this.#stopping.signal });
@@ -50,9 +61,15 @@ export class ApplicationJob implements Job {
     return (
       this.#final ?? {
         mode: 'stream',
-        threads: 1,
-        elapsedMs: Math.round(performance.now() - this.#startedAt),
-        ...(this.#instance?.pool.stats() ?? { sources: [], joins: [], sinks: [], rejected: 0, counters: {} }),
+        elapsedMs: Math.round(this.#clock.monotonicMs() - this.#startedAt),
+        ...(this.#instance?.pool.stats() ?? {
+          threads: 1,
+          sources: [],
+          joins: [],
+          sinks: [],
+          rejected: 0,
+          counters: {},
+        }),
       }
     );
   }
@@ -60,12 +77,12 @@ export class ApplicationJob implements Job {
   status(): Status {
     const { pool, owners = [], ownTasks = [] } = this.#instance ?? {};
     const running = pool?.running ?? [];
-    const isRestoring = ownTasks.some((number) => running.every((task) => task.number !== number));
+    const isRestoring = ownTasks.some((number) => running.every(({ task }) => task !== number));
     const phase = this.#endedAs ?? (owners.length === 0 ? 'starting' : isRestoring ? 'restoring' : 'running');
     return {
       phase,
       stats: this.stats(),
-      steps: combineSteps(running.map(({ task }) => stepsOf(task))),
+      steps: pool?.steps() ?? [],
       ...(this.#endedAs === undefined && this.#instance?.status()),
     };
   }
@@ -82,7 +99,7 @@ export class ApplicationJob implements Job {
   }
 
   #closeAfter(ms: number): void {
-    setTimeout(() => this.#cluster?.close(), ms).unref();
+    this.#clock.after(ms, () => this.#cluster?.close(), { unref: true });
   }
 
   async #run(application: Application, plan: Plan, options: JobOptions, url: string | undefined): Promise<Stats> {
@@ -90,8 +107,9 @@ export class ApplicationJob implements Job {
     const { Closed } = await import('../../connectors/kafka/client/errors.js');
     const rejects = appendingRejects(options);
     const foreignWriters = new ForeignWriters();
-    const onWarning = once((message) => options.onWarning?.(message));
-    const own = { ...options, ...rejects.options, state: provider.localDir(), onWarning, foreignWriters, url };
+    const onWarning = once((message) => options.onWarning?.(message), this.#clock);
+    const threads = await this.#threadsFor(plan, options.threads);
+    const own = { ...options, ...rejects.options, state: provider.localDir(), onWarning, foreignWriters, threads, url };
     try {
       while ((this.#ending = await this.#runInstance(application, plan, own)) === 'superseded')
         await this.#closeInstance();
@@ -127,13 +145,23 @@ export class ApplicationJob implements Job {
     ]);
     if (this.#isStopped) return 'stopped';
     const warn = (message: string): void => options.onWarning?.(message);
-    const cluster = (this.#cluster = new Cluster(application.lead.client, warn));
+    const cluster = (this.#cluster = new Cluster(application.lead.client, warn, this.#network));
     const deployment = await deploy(await cluster.connect(), application, plan, warn);
     const shared = await (await this.#provider).openTasks?.(taskLogOf(deployment.changelog, deployment.taskCount));
     if (this.#isStopped) return 'stopped';
     this.#instance = new Instance(cluster, { ...deployment, shared }, options);
     this.#source?.attach(this.#instance);
     return this.#instance.run();
+  }
+
+  async #threadsFor(plan: Plan, count = availableParallelism()): Promise<Threads> {
+    if (this.#network !== undefined) {
+      const { TaskRunner } = await import('./task-runner.js');
+      return { countMax: count, start: (options) => new TaskRunner(options) };
+    }
+    const { RunnerThread } = await import('./threads/runner-thread.js');
+    const countMax = canLeaveMainThread(plan) ? count : 1;
+    return { countMax, start: (options) => new RunnerThread(options, this.#stopping.signal) };
   }
 
   async #closeInstance(): Promise<void> {
@@ -159,15 +187,15 @@ function stateOf(source: InstanceSource, provider: Promise<StateProvider>, { set
 }
 
 /** Each task would give the same warning. One that comes again much later is news. */
-function once(warn: (message: string) => void, forMs = 60_000): (message: string) => void {
+function once(warn: (message: string) => void, clock: Clock, forMs = 60_000): (message: string) => void {
   const givenAt = new Map<string, number>();
   return (message) => {
-    if (performance.now() - (givenAt.get(message) ?? -Infinity) < forMs) return;
+    if (clock.monotonicMs() - (givenAt.get(message) ?? -Infinity) < forMs) return;
     for (const [old, at] of givenAt) {
-      if (performance.now() - at < forMs) break;
+      if (clock.monotonicMs() - at < forMs) break;
       givenAt.delete(old);
     }
-    givenAt.set(message, performance.now());
+    givenAt.set(message, clock.monotonicMs());
     warn(message);
   };
 }

@@ -3,7 +3,7 @@ import { type PartitionOffset, partitionName } from '../../connectors/kafka/clie
 import { listOffsets, type Offsets } from '../../connectors/kafka/client/offsets.js';
 import { groupBy } from '../../types/group-by.js';
 import type { GroupStatus } from '../../runtime/status.js';
-import type { Surroundings } from './partition-task.js';
+import type { InstanceContext } from './instance-context.js';
 
 const LOOK_MS = 1000;
 
@@ -12,7 +12,7 @@ export class Backlog {
   #ends: Offsets = new Map();
 
   /** Runs until the cluster is closed. Any other failure is one that the readers meet too, and report. */
-  async follow({ cluster, deployment, editions }: Surroundings): Promise<void> {
+  async follow({ cluster, deployment, editions }: InstanceContext): Promise<void> {
     const { sources, routes, changelog } = deployment;
     const internal = Array.from(routes.values(), ({ topic: name }) => ({ ...changelog.topic, name }));
     while (!cluster.closed) {

@@ -3,23 +3,16 @@ import { groupBy } from '../../types/group-by.js';
 import { type Membership, type PartitionOffset, partitionName } from '../../connectors/kafka/client/config.js';
 import { Closed } from '../../connectors/kafka/client/errors.js';
 import { PlainProducer, type Producer } from '../../connectors/kafka/client/producer.js';
-import type { Outbox } from '../../connectors/kafka/records/outbox.js';
-import type { ChangeSet } from '../../state/backends/backend.js';
-import type { Clock } from '../../types/clock.js';
+import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { messageOf } from '../../types/errors.js';
-import type { PartitionTask, Surroundings, WorkDone } from './partition-task.js';
+import type { InstanceContext } from './instance-context.js';
+import type { PreparedWork } from './runner.js';
+import type { TaskPool } from './task-pool.js';
 
-/** What lets a process commit, until the next rebalance. */
-export interface Licence {
+/** What lets a member commit until the next rebalance: its producer's epoch, and its place in the group's generation. */
+export interface Generation {
   readonly producer: Producer;
   readonly membership: Membership;
-}
-
-interface Prepared {
-  readonly task: PartitionTask;
-  readonly changes: ChangeSet;
-  readonly positions: readonly PartitionOffset[];
-  readonly work: WorkDone;
 }
 
 const PURGE_INTERVAL_MS = 30_000;
@@ -30,20 +23,21 @@ export class Committer {
   isBusy = false;
   hasFailed = false;
   /** By the monotonic clock: the last transaction, and the last time that there was nothing to commit. */
-  readonly record = { committedAt: -Infinity, idleAt: 0, succeeded: 0, failed: 0 };
-  readonly #surroundings: Surroundings;
-  readonly #clock: Clock;
+  readonly record: { committedAt: number; idleAt: number; succeeded: number; failed: number };
+  readonly #context: InstanceContext;
+  readonly #pool: TaskPool;
   readonly #plain: PlainProducer;
   /** How far the repartition topics have been read, by committed work. */
   readonly #purgeable = new Map<string, PartitionOffset>();
   #underWay = Promise.resolve();
   #purgedAt: number;
 
-  constructor(surroundings: Surroundings) {
-    this.#surroundings = surroundings;
-    this.#clock = surroundings.cluster.clock;
-    this.#purgedAt = this.record.idleAt = this.#clock.monotonicMs();
-    this.#plain = new PlainProducer(surroundings.cluster);
+  constructor(context: InstanceContext, pool: TaskPool) {
+    this.#context = context;
+    this.#pool = pool;
+    this.#plain = new PlainProducer(context.cluster);
+    this.#purgedAt = context.cluster.clock.monotonicMs();
+    this.record = { committedAt: -Infinity, idleAt: this.#purgedAt, succeeded: 0, failed: 0 };
   }
 
   /** Waits for the commit under way, and throws its failure once. */
@@ -57,16 +51,11 @@ export class Committer {
     }
   }
 
-  /** Call it between steps. It returns once the tasks may go on. */
-  async begin(tasks: readonly PartitionTask[], licence: Licence): Promise<void> {
-    await this.settle();
-    const prepared: Prepared[] = [];
-    for (const task of tasks)
-      prepared.push({ task, changes: await task.prepare(), positions: task.positions(), work: task.workDone() });
-    const { transactional, plain } = this.#surroundings.outboxes;
+  /** Call it when no commit is under way. The transaction also holds what is in `outbox`. */
+  begin(generation: Generation, outbox = new Outbox()): void {
     this.isBusy = true;
-    this.#underWay = this.#commit(prepared, transactional.take(), plain.take(), licence);
-    this.#underWay
+    this.#underWay = this.#commit(generation, outbox);
+    void this.#underWay
       .then(
         () => (this.isBusy = false),
         () => {
@@ -74,17 +63,17 @@ export class Committer {
           this.record.failed++;
         },
       )
-      .finally(() => this.#surroundings.wake())
-      .catch(() => {});
+      .finally(this.#context.wake);
   }
 
-  async #commit(
-    prepared: readonly Prepared[],
-    outbox: Outbox,
-    plain: Outbox,
-    { producer, membership }: Licence,
-  ): Promise<void> {
-    for (const { task, changes } of prepared) await task.state.log(changes, outbox);
+  async #commit({ producer, membership }: Generation, outbox: Outbox): Promise<void> {
+    const { cluster, deployment } = this.#context;
+    const prepared = await this.#pool.prepare();
+    const plain = new Outbox();
+    for (const work of prepared) {
+      outbox.absorb(work.transactional);
+      plain.absorb(work.plain);
+    }
     await this.#plain.send(plain);
     const ends = await producer.send(outbox);
     if (outbox.bytes > 0) {
@@ -94,24 +83,22 @@ export class Committer {
       await producer.end('commit');
       this.record.succeeded++;
     }
-    this.record[outbox.bytes > 0 ? 'committedAt' : 'idleAt'] = this.#clock.monotonicMs();
-    for (const { task, work } of prepared) task.committed = work;
-    for (const { task, changes } of prepared)
-      await task.state.apply(changes, ends.get(partitionName(task.state.partition)));
+    this.record[outbox.bytes > 0 ? 'committedAt' : 'idleAt'] = cluster.clock.monotonicMs();
+    await this.#pool.complete(ends);
 
-    const internal = new Set(Array.from(this.#surroundings.deployment.routes.values(), ({ topic }) => topic));
+    const internal = new Set(Array.from(deployment.routes.values(), ({ topic }) => topic));
     for (const position of prepared.flatMap(({ positions }) => positions)) {
       if (outbox.bytes > 0 && internal.has(position.topic)) this.#purgeable.set(partitionName(position), position);
     }
-    if (this.#clock.monotonicMs() - this.#purgedAt > PURGE_INTERVAL_MS) void this.purge();
+    if (cluster.clock.monotonicMs() - this.#purgedAt > PURGE_INTERVAL_MS) void this.purge();
   }
 
   /** Frees the disk that the repartition topics take. Work goes on if Kafka refuses. */
   async purge(): Promise<void> {
-    const { cluster, editions, options } = this.#surroundings;
+    const { cluster, editions, options } = this.#context;
     const positions = [...this.#purgeable.values()].filter(({ topic }) => !editions.isRetired(topic));
     this.#purgeable.clear();
-    this.#purgedAt = this.#clock.monotonicMs();
+    this.#purgedAt = cluster.clock.monotonicMs();
     try {
       await deleteRecords(cluster, positions);
     } catch (error) {
@@ -121,13 +108,11 @@ export class Committer {
 }
 
 /** The least position in each partition. There must be one, for the group to check that this member is still its owner. */
-function offsetsOf(prepared: readonly Prepared[]): PartitionOffset[] {
+function offsetsOf(prepared: readonly PreparedWork[]): PartitionOffset[] {
   const byPartition = groupBy(
     prepared.flatMap(({ positions }) => positions),
     partitionName,
   );
   const offsets = Array.from(byPartition.values(), (all) => all.reduce((a, b) => (b.offset < a.offset ? b : a)));
-  return offsets.length > 0
-    ? offsets
-    : prepared.map(({ task: { state } }) => ({ ...state.partition, offset: state.offset }));
+  return offsets.length > 0 ? offsets : prepared.flatMap(({ changelogPositions }) => changelogPositions);
 }

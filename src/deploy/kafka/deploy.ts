@@ -1,22 +1,20 @@
 import { addPartitions } from '../../connectors/kafka/client/admin.js';
 import { Cluster, type TopicInfo } from '../../connectors/kafka/client/cluster.js';
-import { type KafkaTable, sinkTopicOf } from '../../connectors/kafka/table.js';
-import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import type { ExchangeNode } from '../../operators/exchange/node.js';
-import { type Application, changelogTopicOf, jobTopicOf, kafkaTableOf, repartitionTopicOf } from './application.js';
+import type { KafkaTable } from '../../connectors/kafka/table.js';
+import { type Application, changelogTopicOf, jobTopicOf } from './application.js';
 import type { TaskPlan } from '../../plan/distribute.js';
-import type { ScanNode } from '../../plan/nodes.js';
 import type { Plan } from '../../plan/plan.js';
 import { scansUnder } from '../../plan/tree.js';
 import { scriptError } from '../../types/errors.js';
 import { type Deployment, withTaskCount } from './deployment.js';
-import { ExchangeRoute } from './exchange-route.js';
+import { routesOf } from './exchange-route.js';
 import { ensureInternalTopics } from './internal-topics.js';
 import { type FittedScript, fitScript, partitionCountIn, type Script } from './job/fit-script.js';
 import { changelogOf, findJob, type FoundJob, refuseLostChangelog, storedJobOf } from './job/found-job.js';
 import { JobLog } from './job/job-log.js';
 import { refuseImmovable } from './rescale/steps.js';
 import { waitUntilStopped } from './reset.js';
+import { tablesReadBy, tablesWrittenBy, watchSources, watchTopics } from './watched-topics.js';
 
 /** Refuses a script that does not fit the application's state. It writes nothing. */
 export async function tryScript(
@@ -44,47 +42,18 @@ export async function deploy(
   plan: Plan,
   warn: (message: string) => void,
 ): Promise<Deployment> {
-  const read = tablesReadBy(plan);
-  const written = plan.sinks.flatMap((sink) => {
-    const table = kafkaTableOf(sink, plan);
-    return table === undefined ? [] : [{ table, topic: sinkTopicOf(table, sink.metadata) }];
-  });
-  for (const table of [...read, ...written.map(({ table }) => table)])
+  for (const table of [...tablesReadBy(plan), ...tablesWrittenBy(plan).map(({ table }) => table)])
     await checkSameCluster(cluster, application.lead, table);
-
-  const sources = await watchSources(cluster, plan, warn);
-  const sinks = new Map<KafkaTable, TopicWatch>();
-  for (const { table, topic } of written) sinks.set(table, await TopicWatch.ofSink(cluster, topic, table, warn));
-  const deadLetters = new Map<KafkaTable, TopicInfo>();
-  for (const table of read) {
-    if (table.deadLetterTopic === undefined) continue;
-    deadLetters.set(table, (await TopicWatch.ofSink(cluster, table.deadLetterTopic, table, warn)).topics[0]);
-  }
-
-  const { claim, ...enrolled } = await enrol({ cluster, application, plan, sources }, warn);
-  const { taskCount } = enrolled;
-  const watchOf = (scan: ScanNode): TopicWatch => sources.get(kafkaTableOf(scan, plan) as KafkaTable) as TopicWatch;
-  const routes = new Map<ExchangeNode, ExchangeRoute>();
-  for (const { node, now } of claim.steps) {
-    if (node.kind !== 'exchange') continue;
-    const topic = repartitionTopicOf(application, now.topic ?? node.name);
-    routes.set(node, new ExchangeRoute(node, topic, taskCount, watchOf));
-  }
+  const topics = await watchTopics(cluster, plan, warn);
+  const enrolled = await enrol({ cluster, application, plan, sources: topics.sources }, warn);
+  const deployment = { ...topics, ...enrolled, application, written: plan };
+  const { taskCount } = deployment;
+  const routes = routesOf(deployment);
   const names = Array.from(routes.values(), ({ topic }) => topic);
   const internal = { settings: plan.settings.internalTopics, warn };
   await ensureInternalTopics(cluster, { ...internal, role: 'repartition', names, partitions: taskCount });
   await addPartitions(cluster, names, taskCount);
-  return { ...enrolled, application, written: plan, claim, routes, sources, sinks, deadLetters };
-}
-
-function tablesReadBy(plan: Plan): Set<KafkaTable> {
-  return new Set(scansUnder(plan.sinks.map(({ input }) => input)).flatMap((scan) => kafkaTableOf(scan, plan) ?? []));
-}
-
-async function watchSources(cluster: Cluster, plan: Plan, warn: (message: string) => void): Promise<Script['sources']> {
-  const sources = new Map<KafkaTable, TopicWatch>();
-  for (const table of tablesReadBy(plan)) sources.set(table, await TopicWatch.ofSource(cluster, table, warn));
-  return sources;
+  return { ...deployment, routes };
 }
 
 /** `taskCount` is undefined for an application that has not run yet. */
@@ -142,7 +111,7 @@ function widthOf(plan: TaskPlan, { sources }: Script): number {
 }
 
 async function checkSameCluster(cluster: Cluster, lead: KafkaTable, table: KafkaTable): Promise<void> {
-  const other = new Cluster(table.client, () => {});
+  const other = new Cluster(table.client, () => {}, cluster.network);
   if (other.name === cluster.name) return;
   (await other.connect()).close();
   if (other.id === cluster.id) return;

@@ -1,6 +1,4 @@
 import type { TopicInfo } from '../../connectors/kafka/client/cluster.js';
-import type { KafkaTable } from '../../connectors/kafka/table.js';
-import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
 import type { Application } from './application.js';
 import type { TaskPlan } from '../../plan/distribute.js';
 import type { Plan } from '../../plan/plan.js';
@@ -9,6 +7,7 @@ import type { ExchangeNode } from '../../operators/exchange/node.js';
 import type { Claim } from '../../runtime/claim/claim.js';
 import { ExchangeRoute } from './exchange-route.js';
 import { type Edition, JobLog } from './job/job-log.js';
+import type { WatchedTopics } from './watched-topics.js';
 
 export interface Changelog {
   /** With only the partitions that tasks use. */
@@ -17,25 +16,26 @@ export interface Changelog {
   readonly deleteRetentionMs: number;
 }
 
-/** An application's plan, fitted to the topics as they are. */
-export interface Deployment {
+/** What tasks need of a deployment. Each thread has its own. */
+export interface TaskDeployment extends WatchedTopics {
   readonly application: Application;
   readonly plan: TaskPlan;
-  /** As the script has it, before it was fitted to the state. */
-  readonly written: Plan;
   readonly claim: Claim;
-  /** The one of this script. */
-  readonly edition: Edition;
-  readonly jobLog: JobLog;
   /** The internal topics may have more partitions. */
   readonly taskCount: number;
   readonly changelog: Changelog;
   /** Present if the tasks' state is in a shared back end. */
-  readonly shared?: SharedTasks;
+  readonly shared?: SharedTasks | undefined;
   readonly routes: ReadonlyMap<ExchangeNode, ExchangeRoute>;
-  readonly sources: ReadonlyMap<KafkaTable, TopicWatch>;
-  readonly sinks: ReadonlyMap<KafkaTable, TopicWatch>;
-  readonly deadLetters: ReadonlyMap<KafkaTable, TopicInfo>;
+}
+
+/** An application's plan, fitted to the topics as they are. */
+export interface Deployment extends TaskDeployment {
+  /** As the script has it, before it was fitted to the state. */
+  readonly written: Plan;
+  /** The one of this script. */
+  readonly edition: Edition;
+  readonly jobLog: JobLog;
 }
 
 export function withTaskCount(changelog: Changelog, count: number): Changelog {

@@ -1,10 +1,21 @@
 import { partitionsOf } from '../../connectors/kafka/client/cluster.js';
 import { partitionName } from '../../connectors/kafka/client/config.js';
+import type { KafkaTable } from '../../connectors/kafka/table.js';
 import type { TopicWatch } from '../../connectors/kafka/topic-watch.js';
 import type { ExchangeNode } from '../../operators/exchange/node.js';
 import type { ScanNode } from '../../plan/nodes.js';
 import { sourcesOf, stageOf } from '../../plan/tree.js';
+import type { Claim } from '../../runtime/claim/claim.js';
+import type { JobRecord } from '../../runtime/claim/job-record.js';
+import { type Application, kafkaTableOf, repartitionTopicOf } from './application.js';
 import { ExchangeFormat } from './exchange-format.js';
+
+interface RoutedPlan {
+  readonly application: Application;
+  readonly claim: Claim;
+  readonly sources: ReadonlyMap<KafkaTable, TopicWatch>;
+  readonly taskCount: number;
+}
 
 /** What the writers and the readers of one repartition topic agree on. */
 export class ExchangeRoute {
@@ -41,5 +52,27 @@ export class ExchangeRoute {
         .filter(({ partition }) => !direct || partition % this.taskCount === writer)
         .map(partitionName),
     ));
+  }
+}
+
+export function routesOf(deployment: RoutedPlan): Map<ExchangeNode, ExchangeRoute> {
+  const { application, claim, sources, taskCount } = deployment;
+  const watchOf = (scan: ScanNode): TopicWatch =>
+    sources.get(kafkaTableOf(scan, claim.plan) as KafkaTable) as TopicWatch;
+  const routes = new Map<ExchangeNode, ExchangeRoute>();
+  for (const { node, now } of claim.steps) {
+    if (node.kind !== 'exchange') continue;
+    const topic = repartitionTopicOf(application, now.topic ?? node.name);
+    routes.set(node, new ExchangeRoute(node, topic, taskCount, watchOf));
+  }
+  return routes;
+}
+
+/** Lets the routes read the rows of every script that the job records. */
+export function learnShapes(routes: ReadonlyMap<ExchangeNode, ExchangeRoute>, claim: Claim, job: JobRecord): void {
+  for (const { node, now } of claim.steps) {
+    const own = now.shapes?.[0];
+    const shapes = job.states.find(({ name }) => name === now.name)?.shapes;
+    if (node.kind === 'exchange' && own && shapes) routes.get(node)?.format.learn(own, shapes);
   }
 }

@@ -1,14 +1,11 @@
 import type { StorageReader } from '../../state/storage.js';
 import { messageOf } from '../../types/errors.js';
 import type { Serving } from '../../runtime/job.js';
-import { checkComplete } from '../../runtime/completeness.js';
 import { notReady, QueryError } from '../../runtime/queries/errors.js';
-import { shapesOfTask } from '../../runtime/queries/local-source.js';
 import type { MapRead, PeerClient, PeerRead, PeerRequest } from '../../runtime/queries/peer.js';
 import { type StateSource, storedNameOf, type StoreShape } from '../../runtime/queries/source.js';
-import type { Task } from '../../runtime/task.js';
 import type { Instance } from './instance.js';
-import { answerFrom, readMap, tableReaderOf } from './own-tasks.js';
+import { readMap, tableReaderOf } from './own-tasks.js';
 import { taskReader, wholeTableReader } from './remote-readers.js';
 
 /** The state of a whole application, from one of its instances: its own tasks directly, and the rest from their owners. */
@@ -36,7 +33,9 @@ export class InstanceSource implements StateSource {
   async stores(): Promise<StoreShape[]> {
     const { running } = this.#joined().pool;
     if (running.length === 0) return (await this.#askAny({ kind: 'stores' })) as StoreShape[];
-    const shapes = (await Promise.all(running.map(({ task }) => shapesOfTask(task)))).flat();
+    const shapes = (
+      await Promise.all(running.map(({ task }) => this.#ask(task, { kind: 'stores' })))
+    ).flat() as StoreShape[];
     return [...new Map(shapes.map((shape) => [shape.name, shape])).values()];
   }
 
@@ -46,29 +45,25 @@ export class InstanceSource implements StateSource {
 
   reader(store: StoreShape, partition: number): StorageReader {
     if (store.spread?.kind === 'whole') {
-      const own = this.#joined().pool.running.at(0);
+      const own = this.#joined().pool.local.running.at(0);
       const name = storedNameOf(store);
       return (own && tableReaderOf(own.task, name)) ?? wholeTableReader(name, (read) => this.#askAny(read));
     }
-    if (this.#running(partition) === undefined) this.#ownerOf(partition);
+    if (this.#joined().pool.runnerOf(partition) === undefined) this.#ownerOf(partition);
     const reader = this.#taskReaders.get(partition) ?? taskReader((read) => this.#read(partition, read));
     this.#taskReaders.set(partition, reader);
     return reader;
   }
 
   async checkOwnShare(): Promise<void> {
-    for (const { task } of this.#joined().pool.running) {
-      for (const store of await shapesOfTask(task)) {
-        await checkComplete(tableReaderOf(task, storedNameOf(store)) ?? task.context.storage.committed, store);
-      }
-    }
+    await this.#joined().pool.checkStores();
   }
 
   async answerPeer({ application, task, read }: PeerRequest): Promise<unknown> {
     if (application !== this.#application) throw notReady(`this is an instance of ${this.#application}`);
-    const own = this.#running(task);
-    if (own === undefined) throw this.#notHere(task);
-    return answerFrom(own, read);
+    const runner = this.#joined().pool.runnerOf(task);
+    if (runner === undefined) throw this.#notHere(task);
+    return runner.answer(task, read);
   }
 
   async close(): Promise<void> {
@@ -77,17 +72,22 @@ export class InstanceSource implements StateSource {
   }
 
   async #read(task: number, read: MapRead): Promise<unknown> {
-    const own = this.#running(task);
-    return own === undefined ? this.#ask(task, read) : readMap(own, read);
+    const local = this.#joined().pool.local.taskNumbered(task);
+    return local === undefined ? this.#ask(task, read) : readMap(local.task, read);
   }
 
+  /** Null stands for undefined. */
   async #ask(task: number, read: PeerRead): Promise<unknown> {
+    const runner = this.#joined().pool.runnerOf(task);
+    if (runner !== undefined) return (await runner.answer(task, read)) ?? null;
     return this.#peers.ask(this.#ownerOf(task), { application: this.#application, task, read });
   }
 
   /** For what every task knows. Each instance is asked at most once. */
   async #askAny(read: PeerRead): Promise<unknown> {
-    const { owners } = this.#joined();
+    const { owners, pool } = this.#joined();
+    const own = pool.running.at(0);
+    if (own !== undefined) return this.#ask(own.task, read);
     let failure: unknown;
     for (const owner of new Set(owners)) {
       try {
@@ -97,10 +97,6 @@ export class InstanceSource implements StateSource {
       }
     }
     throw failure;
-  }
-
-  #running(number: number): Task | undefined {
-    return this.#joined().pool.running.find((task) => task.number === number)?.task;
   }
 
   #ownerOf(task: number): string {

@@ -1,39 +1,35 @@
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { Closed, Fenced } from '../../connectors/kafka/client/errors.js';
-import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
 import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { type GuardedTopic, guardedOutput, TopicGuard } from '../../connectors/kafka/topic-guard.js';
-import { DriveLoop } from '../../runtime/drive-loop.js';
 import type { JobOptions } from '../../runtime/job.js';
 import { WorkPace } from '../../runtime/queries/pace.js';
 import { commitStatusOf, type Status } from '../../runtime/status.js';
-import { StepClock } from '../../runtime/step-clock.js';
 import { type Clock, sleep } from '../../types/clock.js';
+import { Wakeup } from '../../types/wakeup.js';
 import { Backlog } from './backlog.js';
-import { Committer, type Licence } from './committer.js';
+import { Committer, type Generation } from './committer.js';
 import type { Deployment } from './deployment.js';
-import { EndSamples } from './end-samples.js';
 import { UnknownColumns } from './exchange-format.js';
 import { FencingWatch } from './fencing.js';
 import type { ForeignWriters } from './foreign-writers.js';
+import type { InstanceContext } from './instance-context.js';
 import { Editions } from './job/editions.js';
 import { getsTasks, noticeOf } from './job/roles.js';
 import { Settling } from './job/settling.js';
 import { Member } from './member.js';
-import type { Surroundings } from './partition-task.js';
 import { rescale } from './rescale/rescale.js';
-import { TaskPool } from './task-pool.js';
+import { TaskPool, type Threads } from './task-pool.js';
 
-/** How long the tasks work before the sockets get a turn. A commit takes several round trips. */
-const SLICE_MS = 4;
+/** The longest time between two looks at the group, the commits and the tasks. */
+const LOOK_MS = 20;
 /** Behind its input, a process commits this much less often: nobody gains from the shorter delay. */
 const BACKLOG_FACTOR = 40;
-/** A commit rewrites each page of state that it touches, so few large ones cost less than many small ones. */
-const UNCOMMITTED_BYTES_MAX = 64 * 2 ** 20;
 /** Once a topic is lost: how long the process tries to end its transaction and to leave the group. */
 const LOSS_PARTING_MS = 2000;
 
-export interface InstanceOptions extends JobOptions {
+export interface InstanceOptions extends Omit<JobOptions, 'threads'> {
+  readonly threads: Threads;
   readonly foreignWriters: ForeignWriters;
   /** Where it answers queries. */
   readonly url: string | undefined;
@@ -42,17 +38,20 @@ export interface InstanceOptions extends JobOptions {
 /** After `superseded` the application has another number of tasks or edition, and the process goes on with a new deployment. */
 export type Ending = 'stopped' | 'drained' | 'superseded';
 
-/** One process of an application: it runs the tasks that the group gives it, until it is stopped or fails. */
+/**
+ * One process of an application, and one member of its group. It has its threads run the tasks that the group gives it,
+ * and commits their work together, until it is stopped or fails.
+ */
 export class Instance {
   readonly pool: TaskPool;
-  readonly #surroundings: Surroundings;
+  readonly #context: InstanceContext;
   readonly #clock: Clock;
   readonly #member: Member;
   readonly #committer: Committer;
   readonly #guard: TopicGuard;
   readonly #fencing: FencingWatch;
   readonly #backlog = new Backlog();
-  readonly #loop: DriveLoop;
+  readonly #wakeup: Wakeup;
   /** Present while it has all tasks, to drain or to rescale the application. */
   #settling: Settling | undefined;
   #isStopped = false;
@@ -62,39 +61,24 @@ export class Instance {
   constructor(
     cluster: Cluster,
     deployment: Deployment,
-    { drain = false, foreignWriters, url, ...options }: InstanceOptions,
+    { drain = false, foreignWriters, threads, url, ...options }: InstanceOptions,
   ) {
-    this.#clock = cluster.clock;
-    this.#committedAt = cluster.clock.monotonicMs();
-    const clock = new StepClock(deployment.plan.settings.futureToleranceMs, () => cluster.clock.wallMs());
-    const now = (): number => clock.read();
-    const wake = (): void => this.#wake();
-    const samples = new EndSamples();
-    this.#surroundings = {
-      deployment,
-      editions: new Editions(cluster, deployment, drain),
-      cluster,
-      fetcher: new Fetcher({ cluster, now, wake }),
-      samples,
-      clock,
-      options,
-      outboxes: { transactional: new Outbox(), plain: new Outbox() },
-      foreignWriters,
-      wake,
-    };
-    this.pool = new TaskPool(this.#surroundings, () => this.#loop.woken());
-    this.#committer = new Committer(this.#surroundings);
+    const { clock } = cluster;
+    const wake = (): void => this.#wakeup.notify();
+    this.#clock = clock;
+    this.#wakeup = new Wakeup(clock);
+    this.#committedAt = clock.monotonicMs();
+    this.#context = { cluster, deployment, editions: new Editions(cluster, deployment, drain), options, wake };
     const pace = url === undefined ? undefined : new WorkPace();
-    this.#loop = new DriveLoop({ clock: cluster.clock, sliceMs: SLICE_MS, flushesOnTick: true, pace });
-    this.#member = new Member(this.#surroundings, url);
+    this.pool = new TaskPool({ cluster, deployment, options, foreignWriters, pace, onChange: wake }, threads);
+    this.#committer = new Committer(this.#context, this.pool);
+    this.#member = new Member(this.#context, url);
     this.#fencing = new FencingWatch(deployment.application);
-    this.#guard = new TopicGuard(cluster, writtenTopicsOf(this.#surroundings), () => {
-      cluster.clock.after(LOSS_PARTING_MS, () => cluster.close(), { unref: true });
+    this.#guard = new TopicGuard(cluster, writtenTopicsOf(this.#context), () => {
+      clock.after(LOSS_PARTING_MS, () => cluster.close(), { unref: true });
       wake();
     });
-    void this.#backlog.follow(this.#surroundings);
-    const watches = [...deployment.routes.values()].flatMap(({ sources }) => sources.map(({ watch }) => watch));
-    if (deployment.routes.size > 0) void samples.follow(cluster, watches, now, wake);
+    void this.#backlog.follow(this.#context);
   }
 
   get ownTasks(): readonly number[] {
@@ -107,20 +91,25 @@ export class Instance {
   }
 
   status(): Pick<Status, 'commits' | 'group'> {
-    const { settings } = this.#surroundings.deployment.plan;
+    const { settings } = this.#context.deployment.plan;
     const { committedAt, idleAt, ...counts } = this.#committer.record;
     // To have nothing to commit proves nothing while Kafka does not answer.
     const settledAt = Math.max(committedAt, Math.min(idleAt, this.#guard.answeredAt));
-    const backlog = this.#backlog.behind(this.pool.running.flatMap(({ committed }) => committed.positions));
+    const backlog = this.#backlog.behind(this.pool.running.flatMap(({ positions }) => positions));
     return {
-      commits: commitStatusOf({ settledAt, ...counts }, BACKLOG_FACTOR * settings.commitIntervalMs, settings),
+      commits: commitStatusOf(
+        { settledAt, ...counts },
+        BACKLOG_FACTOR * settings.commitIntervalMs,
+        settings,
+        this.#clock.monotonicMs(),
+      ),
       group: { rebalances: this.#rebalances, ...this.pool.status(), backlog },
     };
   }
 
   stop(): void {
     this.#isStopped = true;
-    this.#wake();
+    this.#wakeup.notify();
   }
 
   /** Returns once its work is committed. Call `close` afterwards, whatever happens. */
@@ -131,9 +120,12 @@ export class Instance {
         if (ending !== undefined) return ending;
       } catch (error) {
         this.#guard.check();
-        if (this.pool.running.some((task) => task.stoppedCleanlyAt(error))) await this.#commit().catch(() => {});
+        const { failure } = this.pool;
+        if (failure?.isClean && failure.error === error) await this.#commit().catch(() => {});
         const pauseMs = await this.#pauseAfter(error);
         if (this.#isStopped) return 'stopped';
+        // Its outcome changes nothing: the tasks open again from what is committed.
+        await this.#committer.settle().catch(() => {});
         await this.#drop();
         await sleep(this.#clock, pauseMs);
         this.#guard.check();
@@ -144,19 +136,18 @@ export class Instance {
 
   async close(): Promise<void> {
     const underWay = this.#committer.settle();
-    await (this.#member.licence?.producer.abandon(underWay) ?? underWay.catch(() => {}));
+    await (this.#member.generation?.producer.abandon(underWay) ?? underWay.catch(() => {}));
     await this.#member.leave().catch((error: unknown) => {
       if (!(error instanceof Closed)) throw error;
     });
-    this.#surroundings.cluster.close();
+    this.#context.cluster.close();
     await underWay.catch(() => {});
-    await this.#drop();
-    await this.pool.standbys.close();
+    await this.pool.close();
   }
 
   /** How long to wait before joining again, if that is the cure. Any other error is thrown. */
   async #pauseAfter(error: unknown): Promise<number> {
-    const { deployment, editions, options } = this.#surroundings;
+    const { deployment, editions, options } = this.#context;
     if (error instanceof UnknownColumns) {
       // A process that was paused can meet the rows of a script that has come since.
       const known = editions.latest;
@@ -165,7 +156,7 @@ export class Instance {
     }
     if (!(error instanceof Fenced)) throw error;
     if (this.#isStopped) return 0;
-    const pauseMs = this.#fencing.note(error, this.#member.licence?.membership.memberId, this.#clock.monotonicMs());
+    const pauseMs = this.#fencing.note(error, this.#member.generation?.membership.memberId, this.#clock.monotonicMs());
     options.onWarning?.(
       `Kafka refused a commit (${error.message}), as when this process was paused or cut off; it drops that work and joins again`,
     );
@@ -174,7 +165,7 @@ export class Instance {
 
   /** Commits, and takes up the share that the group gives it next, unless it is to end. */
   async #rejoin(): Promise<Ending | undefined> {
-    const { cluster, deployment, editions, options, clock } = this.#surroundings;
+    const { cluster, deployment, editions, options } = this.#context;
     const member = this.#member;
     const { numbers } = this.pool;
     await this.pool.stopOpening();
@@ -200,14 +191,19 @@ export class Instance {
       // The leader may not have heard yet of a new number of tasks.
       if (member.owners.length !== deployment.taskCount || !(await editions.beginWork())) member.decline();
     }
-    await this.pool.own(member.tasks, member.standbys, member.isVacant);
-    if (member.tasks.length > 0 && member.role !== 'work') {
+    // To bring the tasks to rest takes one look at all of them.
+    const settles = member.tasks.length > 0 && member.role !== 'work';
+    await this.pool.own(
+      { tasks: member.tasks, standbys: member.standbys },
+      { job: editions.latest.job, isVacant: member.isVacant, onMainThread: settles },
+    );
+    if (settles) {
       const commit = (): Promise<void> => this.#commit();
       this.#settling = new Settling({
         cluster,
         deployment,
         drains: member.role === 'drain',
-        now: clock.read(),
+        now: this.pool.local.context.clock.read(),
         commit,
       });
     }
@@ -216,77 +212,77 @@ export class Instance {
 
   /** Does what the application was brought to rest for. */
   async #conclude(): Promise<Ending> {
-    const { deployment, editions, outboxes } = this.#surroundings;
+    const { deployment, editions } = this.#context;
     await this.#committer.purge();
     if (editions.drains) {
-      deployment.jobLog.addTo(outboxes.transactional, { isDrained: true });
-      await this.#commit();
+      const outbox = new Outbox();
+      deployment.jobLog.addTo(outbox, { isDrained: true });
+      await this.#commit(outbox);
       return 'drained';
     }
     await this.#drop();
-    await rescale(this.#surroundings, this.#member.licence as Licence, editions.standing.wantedTasks as number);
+    await rescale(this.#context, this.#member.generation as Generation, editions.standing.wantedTasks as number);
     return 'superseded';
   }
 
   /** Until the group wants this member to join again, it is stopped, or it has drained or rescaled the application. */
   async #work(): Promise<Ending | undefined> {
-    let isAtRest = false;
-    await this.#loop.run({
-      tasks: () => this.pool.running.map(({ task }) => task),
-      isOver: () => isAtRest || this.#isStopped || this.#member.mustJoin,
-      afterStep: (isBusy) => this.#commitIfDue(isBusy),
-      afterTick: async () => {
-        this.#member.noteWarm(this.pool.standbys.warm);
-        isAtRest = (await this.#settling?.advance(this.pool.running)) ?? false;
-      },
-    });
-    return isAtRest ? this.#conclude() : undefined;
+    await this.pool.resume();
+    try {
+      while (!this.#isStopped && !this.#member.mustJoin) {
+        this.#guard.check();
+        const { failure, warm } = this.pool;
+        if (failure !== undefined) throw failure.error;
+        if (this.#committer.hasFailed) await this.#committer.settle();
+        this.#member.noteWarm(warm);
+        if (await this.#hasSettled()) return await this.#conclude();
+        if (!this.#committer.isBusy && this.#msUntilCommit() <= 0) this.#beginCommit();
+        await this.#wakeup.wait(
+          this.#committer.isBusy ? LOOK_MS : Math.min(LOOK_MS, Math.max(1, this.#msUntilCommit())),
+        );
+      }
+      return undefined;
+    } finally {
+      await this.pool.pause();
+    }
   }
 
-  async #commitIfDue(isBusy: boolean): Promise<void> {
-    const { deployment, fetcher } = this.#surroundings;
-    this.#guard.check();
-    if (this.pool.failure !== undefined) throw this.pool.failure;
-    if (this.#committer.hasFailed) await this.#committer.settle();
-    const intervalMs = deployment.plan.settings.commitIntervalMs * (isBusy && fetcher.hasBacklog ? BACKLOG_FACTOR : 1);
-    const isDue = this.#clock.monotonicMs() >= this.#committedAt + intervalMs && !this.#committer.isBusy;
-    if (isDue || this.#uncommittedBytes() > UNCOMMITTED_BYTES_MAX) await this.#beginCommit();
+  /** Whether the application has been brought to rest. Its tasks then stay paused. */
+  async #hasSettled(): Promise<boolean> {
+    if (!this.#settling?.isDue) return false;
+    await this.pool.pause();
+    if (this.pool.failure === undefined && (await this.#settling.advance(this.pool.local.running))) return true;
+    await this.pool.resume();
+    return false;
   }
 
-  #uncommittedBytes(): number {
-    const { transactional, plain } = this.#surroundings.outboxes;
-    return this.pool.running.reduce(
-      (sum, { state }) => sum + state.storage.uncommittedBytes,
-      transactional.bytes + plain.bytes,
-    );
+  #msUntilCommit(): number {
+    if (this.pool.isFull) return 0;
+    const { commitIntervalMs } = this.#context.deployment.plan.settings;
+    return this.#committedAt + commitIntervalMs * (this.pool.isBehind ? BACKLOG_FACTOR : 1) - this.#clock.monotonicMs();
   }
 
-  async #beginCommit(): Promise<void> {
-    const { licence } = this.#member;
-    if (licence !== undefined) await this.#committer.begin(this.pool.running, licence);
-    // To stand by is healthy only while others work.
-    else if (!this.#member.isVacant) this.#committer.record.idleAt = this.#clock.monotonicMs();
+  #beginCommit(outbox?: Outbox): void {
+    const { generation, isVacant } = this.#member;
     this.#committedAt = this.#clock.monotonicMs();
+    if (generation !== undefined) this.#committer.begin(generation, outbox);
+    // To stand by is healthy only while others work.
+    else if (!isVacant) this.#committer.record.idleAt = this.#committedAt;
   }
 
-  async #commit(): Promise<void> {
-    await this.#beginCommit();
+  async #commit(outbox?: Outbox): Promise<void> {
+    await this.#committer.settle();
+    this.#beginCommit(outbox);
     await this.#committer.settle();
   }
 
   async #drop(): Promise<void> {
     this.#settling = undefined;
     await this.pool.clear();
-    for (const outbox of Object.values(this.#surroundings.outboxes)) outbox.take();
-  }
-
-  #wake(): void {
-    for (const { task } of this.pool.running) task.wake();
-    this.#loop.wake();
   }
 }
 
-function writtenTopicsOf({ deployment, editions }: Surroundings): GuardedTopic[] {
+function writtenTopicsOf({ deployment, editions }: InstanceContext): GuardedTopic[] {
   const { sinks, deadLetters, changelog, jobLog, routes } = deployment;
   const outputs = [...[...sinks.values()].flatMap(({ topics }) => topics), ...deadLetters.values()];
   const cure = 'the state that it held is gone, so start afresh with `asof reset`';

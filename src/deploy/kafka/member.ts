@@ -6,12 +6,12 @@ import { scansUnder } from '../../plan/tree.js';
 import { kafkaTableOf, transactionalIdOf } from './application.js';
 import { AsofError } from '../../types/errors.js';
 import { type Assignment, assignTasks, type Holdings } from './assignment.js';
-import type { Licence } from './committer.js';
+import type { Generation } from './committer.js';
 import type { Deployment } from './deployment.js';
+import type { InstanceContext } from './instance-context.js';
 import type { Role, Standing } from './job/roles.js';
 import { shapeOf } from './layout.js';
 import type { Claim } from './member-claim.js';
-import type { Surroundings } from './partition-task.js';
 
 /** What the leader tells a member. */
 interface Grant extends Assignment {
@@ -29,7 +29,7 @@ const TRANSACTION_TIMEOUT_MS = 60_000;
 /** This process in its application's group. */
 export class Member {
   /** Absent while it has no tasks. */
-  licence: Licence | undefined;
+  generation: Generation | undefined;
   /** As of the last join: its own tasks, and for each task of the application where its owner listens. */
   tasks: readonly number[] = [];
   owners: readonly (string | null)[] = [];
@@ -42,13 +42,13 @@ export class Member {
   readonly #cluster: Cluster;
   readonly #deployment: Deployment;
   readonly #group: Group;
-  #generation = -1;
+  #generationId = -1;
   #slot = -1;
   #joins = 0;
   #warmUps: readonly number[] = [];
 
-  constructor(surroundings: Surroundings, url: string | undefined) {
-    const { cluster, deployment, editions } = surroundings;
+  constructor(context: InstanceContext, url: string | undefined) {
+    const { cluster, deployment, editions } = context;
     const { groupId, lead } = deployment.application;
     this.#url = url;
     this.#cluster = cluster;
@@ -61,7 +61,7 @@ export class Member {
       groupId,
       groupInstanceId,
       sessionTimeoutMs,
-      onRebalance: () => surroundings.wake(),
+      onRebalance: () => context.wake(),
     });
   }
 
@@ -81,7 +81,7 @@ export class Member {
 
   async join(holdings: Holdings, standing: Standing): Promise<void> {
     const { application } = this.#deployment;
-    this.licence = undefined;
+    this.generation = undefined;
     this.#warmUps = [];
     const {
       tasks,
@@ -102,7 +102,7 @@ export class Member {
       );
     }
     const { membership } = this.#group;
-    this.#generation = membership.generationId;
+    this.#generationId = membership.generationId;
     this.#slot = slot;
     this.role = role;
     this.tasks = tasks;
@@ -110,12 +110,12 @@ export class Member {
     this.isVacant = isVacant;
     this.standbys = standbys;
     this.#warmUps = warmUps;
-    if (slot >= 0) this.licence = { membership, producer: await this.#takeSlot(slot) };
+    if (slot >= 0) this.generation = { membership, producer: await this.#takeSlot(slot) };
   }
 
   /** It cannot run the tasks that it was given, and tells the group why at the next join. */
   decline(): void {
-    this.licence = undefined;
+    this.generation = undefined;
     this.tasks = this.standbys = this.#warmUps = [];
     this.expel();
   }
@@ -136,7 +136,7 @@ export class Member {
     const topics = [...new Set(this.#partitions().map(({ topic }) => topic))];
     const isReturning = application.lead.groupInstanceId !== undefined && this.#joins === 0;
     const joins = this.#joins++;
-    const claim: Claim = { generation: this.#generation, slot: this.#slot, ...holdings, ...own, terms, joins };
+    const claim: Claim = { generation: this.#generationId, slot: this.#slot, ...holdings, ...own, terms, joins };
     const share = await this.#group.join(topics, JSON.stringify(claim), (claims) =>
       this.#assign(claims.map((text) => JSON.parse(text) as Claim)),
     );

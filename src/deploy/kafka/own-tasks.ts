@@ -6,11 +6,12 @@ import type { VersionView } from '../../state/versions/version-view.js';
 import { assert } from '../../types/errors.js';
 import type { MaybePromise } from '../../types/value.js';
 import { UNFINISHED_MAP } from '../../state/backends/flags.js';
-import { wholeMapOf } from '../../runtime/completeness.js';
+import { checkComplete, wholeMapOf } from '../../runtime/completeness.js';
 import { badQuery } from '../../runtime/queries/errors.js';
 import { shapesOfTask } from '../../runtime/queries/local-source.js';
 import { ScanPace } from '../../runtime/queries/pace.js';
 import type { MapRead, PeerRead } from '../../runtime/queries/peer.js';
+import { storedNameOf } from '../../runtime/queries/source.js';
 import type { Task } from '../../runtime/task.js';
 
 /** The committed state that holds a table. That of a table from files is in memory. */
@@ -26,7 +27,12 @@ export function readMap({ context }: Task, read: MapRead): MaybePromise<unknown>
   return map.home.backend.page(read.map, read.page);
 }
 
-/** Answers another instance, from what stores are made of and nothing else. */
+export async function checkStoresOf(task: Task): Promise<void> {
+  for (const store of await shapesOfTask(task))
+    await checkComplete(tableReaderOf(task, storedNameOf(store)) ?? task.context.storage.committed, store);
+}
+
+/** Answers another instance or thread, from what stores are made of and nothing else. */
 export async function answerFrom(task: Task, read: PeerRead): Promise<unknown> {
   if (read.kind === 'stores') return shapesOfTask(task);
   if ('map' in read) {

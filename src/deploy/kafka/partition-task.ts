@@ -23,22 +23,21 @@ import type { JobOptions } from '../../runtime/job.js';
 import { StepClock } from '../../runtime/step-clock.js';
 import { writeSpreads } from '../../runtime/queries/stored-source.js';
 import { Task } from '../../runtime/task.js';
-import type { Deployment } from './deployment.js';
+import { shareOf } from '../../state/memory/budget.js';
+import type { TaskDeployment } from './deployment.js';
 import type { EndSamples } from './end-samples.js';
 import { ExchangeReader } from './exchange-reader.js';
 import type { ExchangeRoute } from './exchange-route.js';
 import { ExchangeWriter } from './exchange-writer.js';
 import type { ForeignWriters } from './foreign-writers.js';
-import type { Editions } from './job/editions.js';
 import { noteTaskCount } from './layout.js';
+import type { OpenRequest, WorkDone } from './runner.js';
 import { spreadsOf } from './spreads.js';
-import type { TaskStats } from './stats.js';
 import type { TaskState } from './task-state.js';
 
-/** What the tasks of one process share. */
-export interface Surroundings {
-  readonly deployment: Deployment;
-  readonly editions: Editions;
+/** What the tasks of one thread share. */
+export interface TaskContext {
+  readonly deployment: TaskDeployment;
   readonly cluster: Cluster;
   readonly fetcher: Fetcher;
   readonly samples: EndSamples;
@@ -48,13 +47,6 @@ export interface Surroundings {
   readonly outboxes: { readonly transactional: Outbox; readonly plain: Outbox };
   readonly foreignWriters: ForeignWriters;
   wake(): void;
-}
-
-/** How far a task had come at some moment. */
-export interface WorkDone {
-  readonly stats: TaskStats;
-  /** Of all its readers. */
-  readonly positions: readonly PartitionOffset[];
 }
 
 const NOTHING: SourceReader = {
@@ -71,47 +63,56 @@ export class PartitionTask {
   task!: Task;
   /** As of the last commit. Later work may yet be dropped, and done again. */
   committed!: WorkDone;
-  readonly #surroundings: Surroundings;
+  readonly #context: TaskContext;
   readonly #topicReaders = new Map<ScanNode, TopicReader>();
   readonly #exchangeReaders: ExchangeReader[] = [];
   readonly #sendsDeadLetters = new Set<KafkaTable>();
 
-  private constructor(number: number, state: TaskState, surroundings: Surroundings) {
+  private constructor(number: number, state: TaskState, context: TaskContext) {
     this.number = number;
     this.state = state;
-    this.#surroundings = surroundings;
+    this.#context = context;
   }
 
-  static async open(number: number, state: TaskState, surroundings: Surroundings): Promise<PartitionTask> {
-    const { deployment, editions, clock, options } = surroundings;
+  static async open(
+    number: number,
+    state: TaskState,
+    context: TaskContext,
+    { job, processTaskCount }: OpenRequest,
+  ): Promise<PartitionTask> {
+    const { deployment, clock, options } = context;
     await noteTaskCount(state.storage, deployment.taskCount);
     writeSpreads(state.storage, spreadsOf(deployment));
-    const opened = new PartitionTask(number, state, surroundings);
-    opened.task = await Task.open(deployment.plan, {
-      ...options,
-      mode: 'stream',
-      endless: true,
-      storage: state.storage,
-      claim: deployment.claim,
-      // That of a later script, if there is one, so that the state of its new sinks stays.
-      job: editions.latest.job,
-      // Restored rows begin to wait at this clock's first reading, which must come after the restore.
-      clock: new StepClock(deployment.plan.settings.futureToleranceMs, () => clock.read()),
-      wake: () => surroundings.wake(),
-      endpoints: {
-        isVolatile: (node) => node.kind !== 'sink' && deployment.plan.volatile.has(node),
-        read: (node, request) => opened.#read(node, request),
-        write: (sink, request) => opened.#write(sink, request),
-        exchanges: opened.#repartitionTopics(),
+    const opened = new PartitionTask(number, state, context);
+    const { plan } = deployment;
+    const settings = { ...plan.settings, memory: shareOf(plan.settings.memory, processTaskCount) };
+    opened.task = await Task.open(
+      { ...plan, settings },
+      {
+        ...options,
+        mode: 'stream',
+        endless: true,
+        storage: state.storage,
+        claim: deployment.claim,
+        job,
+        // Restored rows begin to wait at this clock's first reading, which must come after the restore.
+        clock: new StepClock(settings.futureToleranceMs, () => clock.read()),
+        wake: () => context.wake(),
+        endpoints: {
+          isVolatile: (node) => node.kind !== 'sink' && plan.volatile.has(node),
+          read: (node, request) => opened.#read(node, request),
+          write: (sink, request) => opened.#write(sink, request),
+          exchanges: opened.#repartitionTopics(),
+        },
       },
-    });
+    );
     opened.committed = opened.workDone();
     return opened;
   }
 
   workDone(): WorkDone {
     const readers = [...this.#topicReaders.values(), ...this.#exchangeReaders];
-    return { stats: this.task.stats(), positions: readers.flatMap((reader) => reader.positions()) };
+    return { task: this.number, stats: this.task.stats(), positions: readers.flatMap((reader) => reader.positions()) };
   }
 
   /** Whether the error is an unreadable record, all before which has been processed and may be committed. */
@@ -127,7 +128,7 @@ export class PartitionTask {
 
   /** For Kafka's own tools. The positions that count are in the state, as a topic may be read more than once. */
   positions(): PartitionOffset[] {
-    const { whole } = this.#surroundings.deployment.plan;
+    const { whole } = this.#context.deployment.plan;
     const shared = [...this.#topicReaders].flatMap(([scan, reader]) => (whole.has(scan) ? [] : reader.positions()));
     return [...shared, ...this.#exchangeReaders.flatMap((reader) => reader.positions())];
   }
@@ -142,7 +143,7 @@ export class PartitionTask {
   }
 
   #repartitionTopics(): ExchangeTransport {
-    const { deployment, fetcher, samples, outboxes } = this.#surroundings;
+    const { deployment, fetcher, samples, outboxes } = this.#context;
     const routeOf = (node: ExchangeNode): ExchangeRoute => deployment.routes.get(node) as ExchangeRoute;
     const task = this.number;
     return {
@@ -157,7 +158,7 @@ export class PartitionTask {
   }
 
   #read(node: SourceNode, request: ReadRequest): Promise<SourceReader> | undefined {
-    const { deployment } = this.#surroundings;
+    const { deployment } = this.#context;
     const table = node.kind === 'scan' ? kafkaTableOf(node, deployment.plan) : undefined;
     if (node.kind === 'scan' && table !== undefined) return this.#readTopics(node, table, request);
     // Rows from files that flow on with those of topics enter through the first task.
@@ -165,7 +166,7 @@ export class PartitionTask {
   }
 
   #readTopics(scan: ScanNode, table: KafkaTable, request: ReadRequest): Promise<TopicReader> {
-    const { deployment, cluster, fetcher, outboxes } = this.#surroundings;
+    const { deployment, cluster, fetcher, outboxes } = this.#context;
     const { plan, application, taskCount } = deployment;
     const isWhole = plan.whole.has(scan);
     const watch = deployment.sources.get(table) as TopicWatch;
@@ -192,10 +193,10 @@ export class PartitionTask {
   }
 
   async #write(sink: SinkNode, request: WriteRequest): Promise<SinkWriter> {
-    const { deployment, outboxes } = this.#surroundings;
+    const { deployment, outboxes } = this.#context;
     const table = kafkaTableOf(sink, deployment.plan);
     if (table === undefined) {
-      const writer = await this.#surroundings.foreignWriters.of(sink, deployment.plan, request);
+      const writer = await this.#context.foreignWriters.of(sink, deployment.plan, request);
       return {
         ...unbufferedWriter((batch) => writer.write(batch)),
         flush: () => writer.flush(),

@@ -79,9 +79,9 @@ export async function waitUntilStopped(
   options: Pick<ResetOptions, 'warn'>,
   action = 'reset it',
 ): Promise<void> {
-  const deadline = performance.now() + lead.sessionTimeoutMs + 1000;
+  const deadline = cluster.clock.monotonicMs() + lead.sessionTimeoutMs + 1000;
   for (let round = 0; ; round++) {
-    const isLate = performance.now() > deadline;
+    const isLate = cluster.clock.monotonicMs() > deadline;
     const hosts = await groupMembers(cluster, groupId);
     if (hosts.length === 0) return;
     if (isLate)

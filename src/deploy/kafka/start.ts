@@ -1,3 +1,4 @@
+import type { Network } from '../../connectors/kafka/client/network.js';
 import { flowsThroughLogs } from '../../plan/logs.js';
 import { applicationOf, obstacleOf, requireName } from './application.js';
 import type { Plan } from '../../plan/plan.js';
@@ -7,7 +8,12 @@ import { ApplicationJob } from './application-job.js';
 import { refuseFolderOfOneProcess } from './job/other-forms.js';
 
 /** Starts an instance if the plan is a Kafka application. */
-export function startApplication(plan: Plan, options: JobOptions, serving?: Serving): ApplicationJob | undefined {
+export function startApplication(
+  plan: Plan,
+  options: JobOptions,
+  serving?: Serving,
+  network?: Network,
+): ApplicationJob | undefined {
   const malformed = options.skipRecords?.find((address) => !/^.+:(0|[1-9]\d*)$/.test(address));
   if (malformed !== undefined) {
     throw scriptError(
@@ -31,5 +37,5 @@ export function startApplication(plan: Plan, options: JobOptions, serving?: Serv
   }
   requireName(application);
   refuseFolderOfOneProcess(application, options.state);
-  return new ApplicationJob(application, plan, options, serving);
+  return new ApplicationJob(application, plan, options, serving, network);
 }

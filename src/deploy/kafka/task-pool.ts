@@ -1,210 +1,213 @@
 import { join } from 'node:path';
-import type { Stats } from '../../runtime/stats.js';
-import type { GroupStatus } from '../../runtime/status.js';
-import type { Holdings } from './assignment.js';
-import { LocalCopy } from './local-copy.js';
-import { PartitionTask, type Surroundings } from './partition-task.js';
-import { Standbys } from './standbys.js';
-import { addStats, type TaskStats, withoutGauges } from './stats.js';
 import { storedTasks } from '../../backends/task-folders.js';
-import { TaskState } from './task-state.js';
+import type { Offsets } from '../../connectors/kafka/client/offsets.js';
+import type { JobRecord } from '../../runtime/claim/job-record.js';
+import type { Stats } from '../../runtime/stats.js';
+import { combineSteps, type GroupStatus, type StepStatus } from '../../runtime/status.js';
+import type { Holdings } from './assignment.js';
+import type { PreparedWork, Runner, RunnerFailure, RunnerState, RunnerTotals, TaskShare, WorkDone } from './runner.js';
+import { addStats, type TaskStats } from './stats.js';
+import { TaskNotices } from './task-notices.js';
+import { type RunnerOptions, TaskRunner } from './task-runner.js';
+import { placeOnThreads } from './threads/placement.js';
 
-interface Opening {
-  isWanted: boolean;
-  done: number;
-  total: number;
-  finished: Promise<void>;
+/** The threads that a process may use, its main one included. */
+export interface Threads {
+  readonly countMax: number;
+  /** Starts one beside the main thread. */
+  start(options: RunnerOptions): Runner;
 }
 
-const REPORT_INTERVAL_MS = 2000;
+export interface OwnOptions {
+  readonly job: JobRecord;
+  /** Whether no other process has a task either. */
+  readonly isVacant: boolean;
+  readonly onMainThread: boolean;
+}
 
-class NotWanted extends Error {}
+const NO_SHARE: TaskShare = { tasks: [], standbys: [] };
 
-/** The tasks that a process has been given. Those that are running go on while others restore. */
+/** The tasks that a process has been given, spread over its threads. */
 export class TaskPool {
-  running: readonly PartitionTask[] = [];
-  /** Why a task could not be opened. */
-  failure: unknown;
-  readonly standbys: Standbys;
-  readonly #surroundings: Surroundings;
-  readonly #news: () => Promise<void>;
-  readonly #dir: string | undefined;
-  readonly #openings = new Map<number, Opening>();
-  /** Of its tasks and its standbys. */
-  readonly #copies = new Map<number, LocalCopy>();
-  /** Of the tasks that have left. */
-  #past: TaskStats | undefined;
-  #restored = 0;
-  #restores = 0;
-  #reportedAt = -Infinity;
+  /** The runner of the main thread. */
+  readonly local: TaskRunner;
+  readonly #options: RunnerOptions;
+  readonly #threads: Threads;
+  readonly #notices: TaskNotices;
+  /** By the number of their thread, 0 for the main one. Another runs only while it has a task or a standby. */
+  readonly #runners = new Map<number, Runner>();
+  /** Of the threads that have ended. */
+  #totals: RunnerTotals = { past: [], restores: 0, restoredRecords: 0 };
 
-  constructor(surroundings: Surroundings, news: () => Promise<void>) {
-    const { options, deployment } = surroundings;
-    this.#surroundings = surroundings;
-    this.#news = news;
-    this.#dir = options.state === undefined ? undefined : join(options.state, deployment.application.id);
-    this.standbys = new Standbys({
-      cluster: surroundings.cluster,
-      changelog: deployment.changelog,
-      onWarm: () => this.#reportStandbys(),
-      onFailure: (error) => (this.failure ??= error),
-    });
+  constructor(options: RunnerOptions, threads: Threads) {
+    const onChange = (): void => {
+      this.#notices.update(this.#states);
+      options.onChange();
+    };
+    this.#options = { ...options, onChange };
+    this.#threads = threads;
+    this.#notices = new TaskNotices(options);
+    this.local = new TaskRunner(this.#options);
+    this.#runners.set(0, this.local);
   }
 
+  get running(): WorkDone[] {
+    return this.#states.flatMap(({ running }) => running);
+  }
+
+  get warm(): number[] {
+    return this.#states.flatMap(({ warm }) => warm);
+  }
+
+  get failure(): RunnerFailure | undefined {
+    return this.#states.find(({ failure }) => failure !== undefined)?.failure;
+  }
+
+  get isBehind(): boolean {
+    return this.#states.some(({ isBehind }) => isBehind);
+  }
+
+  get isFull(): boolean {
+    return this.#states.some(({ isFull }) => isFull);
+  }
+
+  /** Running or restoring. The threads take turns, since the leader takes tasks away from the end. */
   get numbers(): number[] {
-    return [...this.running.map(({ number }) => number), ...this.#openings.keys()];
+    return this.#states
+      .flatMap(({ running, restoring }) => [...running, ...restoring].map(({ task }, rank) => ({ task, rank })))
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ task }) => task);
+  }
+
+  runnerOf(number: number): Runner | undefined {
+    return [...this.#runners.values()].find(({ state }) => state.running.some(({ task }) => task === number));
   }
 
   async copies(): Promise<Omit<Holdings, 'running'>> {
-    const stored = this.#dir === undefined ? [...this.#copies.keys()] : await storedTasks(this.#dir);
-    return { stored, standbys: this.standbys.tasks, warm: this.standbys.warm };
+    const { options, deployment } = this.#options;
+    const stored =
+      options.state === undefined
+        ? this.#states.flatMap(({ copies }) => copies)
+        : await storedTasks(join(options.state, deployment.application.id));
+    return { stored, standbys: this.#states.flatMap(({ standbys }) => standbys), warm: this.warm };
   }
 
-  /** Cuts the restores short, as they prove nothing about who owns a task after a rebalance. Local state keeps its gains. */
+  /** Call it paused, with all work committed. */
+  async own(share: TaskShare, { job, isVacant, onMainThread }: OwnOptions): Promise<void> {
+    const { options, deployment } = this.#options;
+    const { warm } = this;
+    const shares = placeOnThreads(share, {
+      threadCount: onMainThread ? 1 : this.#threads.countMax,
+      homes: new Map([...this.#runners].flatMap(([thread, { state }]) => state.copies.map((task) => [task, thread]))),
+      canMove: options.state !== undefined || deployment.shared !== undefined,
+    });
+    // A task that changes its thread is closed on the one before it is opened on the other.
+    await this.#onAll(async (runner, thread) => {
+      await runner.keepOnly(shares.get(thread) ?? NO_SHARE);
+      if (!shares.has(thread) && runner !== this.local && !runner.state.failure) await this.#end(runner, thread);
+    });
+    for (const thread of shares.keys())
+      if (!this.#runners.has(thread)) this.#runners.set(thread, this.#threads.start(this.#options));
+    const processTaskCount = share.tasks.length;
+    await this.#onAll((runner, thread) => runner.open({ ...(shares.get(thread) ?? NO_SHARE), processTaskCount, job }));
+    if (!isVacant) this.#notices.expect(share, warm, this.#states);
+  }
+
   async stopOpening(): Promise<void> {
-    const openings = [...this.#openings.values()];
-    for (const opening of openings) opening.isWanted = false;
-    this.#surroundings.wake();
-    await Promise.all(openings.map(({ finished }) => finished));
+    this.#notices.silence();
+    await this.#onAll((runner) => runner.stopOpening());
   }
 
-  /** Call it with all work committed. `isVacant` if no other process has a task either. */
-  async own(numbers: readonly number[], standbys: readonly number[], isVacant: boolean): Promise<void> {
-    const kept = await Promise.all(
-      this.running.map(async ({ number, state }) => numbers.includes(number) && (await state.isCurrent())),
-    );
-    await this.#close(this.running.filter((_, index) => !kept[index]));
-    const { warm } = this.standbys;
-    await this.standbys.keepOnly(standbys);
-    for (const number of this.#copies.keys())
-      if (!numbers.includes(number) && !standbys.includes(number)) this.#copies.delete(number);
-    for (const number of standbys) this.standbys.follow(number, this.#copyOf(number));
-    for (const number of numbers)
-      if (!this.running.some((task) => task.number === number)) this.#open(number, numbers.length);
-    // The last few records that a standby lacks are not worth a report.
-    this.#reportedAt = [...this.#openings.keys()].every((number) => warm.includes(number))
-      ? this.#surroundings.cluster.clock.monotonicMs()
-      : -Infinity;
-    if (!isVacant) this.#reportIfReady();
+  async resume(): Promise<void> {
+    await this.#onAll((runner) => runner.resume());
   }
 
-  /** Drops all tasks, with whatever they have not committed. */
+  /** It does not throw: a thread that has ended shows in `failure`. */
+  async pause(): Promise<void> {
+    await this.#onAll((runner) => runner.pause()).catch(() => {});
+  }
+
+  prepare(): Promise<PreparedWork[]> {
+    return this.#onAll((runner) => runner.prepare());
+  }
+
+  async complete(ends: Offsets): Promise<void> {
+    await this.#onAll((runner) => runner.complete(ends));
+  }
+
   async clear(): Promise<void> {
-    await this.stopOpening();
-    await this.#close(this.running);
+    this.#notices.silence();
+    await this.#onAll((runner) => runner.clear());
   }
 
-  stats(): Pick<Stats, 'sources' | 'joins' | 'sinks' | 'rejected' | 'counters'> {
-    const { plan } = this.#surroundings.deployment;
-    const all = this.running.reduce((sum, { committed }) => addStats(sum, committed.stats, plan), this.#past);
-    const { sources = [], joins = [], sinks = [], rejected = 0, counters = {} } = all ?? {};
+  async checkStores(): Promise<void> {
+    await this.#onAll((runner) => runner.checkStores());
+  }
+
+  async close(): Promise<void> {
+    this.#notices.silence();
+    await this.#onAll((runner) => runner.close());
+  }
+
+  stats(): Omit<Stats, 'mode' | 'elapsedMs'> {
+    const { past, restoredRecords } = this.#sumOf(this.#states);
+    const all = this.#merged([...past, ...this.running.map(({ stats }) => stats)]);
+    const { sources = [], joins = [], sinks = [], rejected = 0, counters = {} } = all.at(0) ?? {};
     return {
+      threads: this.#runners.size,
       sources,
       joins,
       sinks,
       rejected,
-      counters: { ...counters, ...(this.#restored > 0 && { restoredOffsets: this.#restored }) },
+      counters: { ...counters, ...(restoredRecords > 0 && { restoredOffsets: restoredRecords }) },
     };
+  }
+
+  steps(): StepStatus[] {
+    return combineSteps([...this.#runners.values()].flatMap((runner) => runner.steps()));
   }
 
   status(): Omit<GroupStatus, 'rebalances' | 'backlog'> {
-    const openings = [...this.#openings.values()];
+    const restoring = this.#states.flatMap((state) => state.restoring);
     return {
       runningTasks: this.running.length,
-      restoringTasks: openings.length,
-      restores: this.#restores,
-      restoreRecordsLeft: openings.reduce((sum, { done, total }) => sum + total - done, 0),
+      restoringTasks: restoring.length,
+      restores: this.#sumOf(this.#states).restores,
+      restoreRecordsLeft: restoring.reduce((sum, { done, total }) => sum + total - done, 0),
     };
   }
 
-  async #close(tasks: readonly PartitionTask[]): Promise<void> {
-    this.running = this.running.filter((task) => !tasks.includes(task));
-    const { plan } = this.#surroundings.deployment;
-    for (const { committed } of tasks) this.#past = addStats(this.#past, withoutGauges(committed.stats), plan);
-    await Promise.all(tasks.map((task) => task.close()));
+  get #states(): RunnerState[] {
+    return Array.from(this.#runners.values(), ({ state }) => state);
   }
 
-  #copyOf(number: number): LocalCopy {
-    const copy = this.#copies.get(number) ?? new LocalCopy(this.#dir, number);
-    this.#copies.set(number, copy);
-    return copy;
+  /** Waits for every runner, even if one fails, so that no command overtakes another. */
+  async #onAll<T>(command: (runner: Runner, thread: number) => Promise<T>): Promise<T[]> {
+    const results = Array.from(this.#runners, ([thread, runner]) => command(runner, thread));
+    await Promise.allSettled(results);
+    return Promise.all(results);
   }
 
-  #reportStandbys(): void {
-    const { options, deployment } = this.#surroundings;
-    const { tasks, warm } = this.standbys;
-    if (this.#openings.size === 0 && tasks.length > 0 && warm.length === tasks.length)
-      options.onNotice?.(`${deployment.application.id}: ready to take over ${listed(tasks)}`);
+  async #end(runner: Runner, thread: number): Promise<void> {
+    this.#totals = this.#sumOf([runner.state]);
+    this.#runners.delete(thread);
+    await runner.close();
   }
 
-  #reportRestore(): void {
-    if (this.#surroundings.cluster.clock.monotonicMs() - this.#reportedAt < REPORT_INTERVAL_MS) return;
-    this.#reportedAt = this.#surroundings.cluster.clock.monotonicMs();
-    const sum = (part: 'done' | 'total'): number =>
-      [...this.#openings.values()].reduce((all, opening) => all + opening[part], 0);
-    const share = `${Math.floor((100 * sum('done')) / sum('total'))}% of ${sum('total').toLocaleString('en-US')} records`;
-    this.#surroundings.options.onNotice?.(
-      `restoring ${listed([...this.#openings.keys()])} from the changelog: ${share}`,
+  /** With those of the threads that have ended. */
+  #sumOf(states: readonly RunnerState[]): RunnerTotals {
+    return states.reduce(
+      (sum, { totals }) => ({
+        past: this.#merged([...sum.past, ...totals.past]),
+        restores: sum.restores + totals.restores,
+        restoredRecords: sum.restoredRecords + totals.restoredRecords,
+      }),
+      this.#totals,
     );
   }
 
-  #reportIfReady(): void {
-    if (this.#openings.size > 0) return;
-    const { options, deployment } = this.#surroundings;
-    const { application, taskCount } = deployment;
-    const own =
-      this.running.length > 0
-        ? `running ${listed(this.numbers)} of ${taskCount}`
-        : `standing by, as others run all ${taskCount} tasks`;
-    options.onNotice?.(`${application.id}: ${own}`);
-    this.#reportStandbys();
+  /** As one, or none if there are none. */
+  #merged(all: readonly TaskStats[]): TaskStats[] {
+    return all.length === 0 ? [] : [all.reduce((sum, stats) => addStats(sum, stats, this.#options.deployment.plan))];
   }
-
-  #open(number: number, count: number): void {
-    const opening: Opening = { isWanted: true, done: 0, total: 0, finished: Promise.resolve() };
-    this.#openings.set(number, opening);
-    opening.finished = this.#restore(number, count, opening)
-      .catch((error: unknown) => {
-        if (!(error instanceof NotWanted)) this.failure ??= error;
-      })
-      .finally(() => {
-        this.#restored += opening.done;
-        this.#openings.delete(number);
-        if (opening.isWanted && this.failure === undefined) this.#reportIfReady();
-        this.#surroundings.wake();
-      });
-  }
-
-  async #restore(number: number, count: number, opening: Opening): Promise<void> {
-    const { cluster, fetcher, deployment } = this.#surroundings;
-    const state = await TaskState.open({
-      cluster,
-      fetcher,
-      changelog: deployment.changelog,
-      task: number,
-      copy: this.#copyOf(number),
-      shared: deployment.shared,
-      cacheBytes: deployment.plan.settings.cacheBytes / count,
-      checkWanted() {
-        if (!opening.isWanted) throw new NotWanted();
-      },
-      news: this.#news,
-      onProgress: (done, total) => {
-        Object.assign(opening, { done, total });
-        this.#reportRestore();
-      },
-    });
-    try {
-      const task = await PartitionTask.open(number, state, this.#surroundings);
-      this.running = [...this.running, task];
-      if (opening.done > 0) this.#restores++;
-    } catch (error) {
-      await state.storage.close();
-      throw error;
-    }
-  }
-}
-
-function listed(tasks: readonly number[]): string {
-  return `${tasks.length === 1 ? 'task' : 'tasks'} ${tasks.toSorted((a, b) => a - b).join(', ')}`;
 }

@@ -3,10 +3,11 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { deleteRecords, deleteTopics, ensureTopics } from '../../../src/connectors/kafka/client/admin.js';
 import { asof } from '../../support/command.js';
-import { at, enrich, JOIN, keyedBy, traffic } from '../support/enrichment.js';
+import { at, JOIN } from '../support/enrichment.js';
 import {
   describeKafka,
   enrichment,
+  feeder,
   finalRows,
   kafka,
   launch,
@@ -17,24 +18,6 @@ import {
   rowsOnceThere,
   scriptOf,
 } from '../support/kafka.js';
-
-/** Sends further traffic to an application at each call, and knows the answer to all of it. */
-function feeder(app) {
-  const all = { clicks: [], users: [] };
-  return {
-    async send(count: number) {
-      const { clicks, users } = traffic(all.clicks.length, count);
-      await kafka.send(app.users, keyedBy('user_id', users));
-      await kafka.send(app.clicks, keyedBy('id', clicks));
-      all.clicks.push(...clicks);
-      all.users.push(...users);
-    },
-    /** Waits for as many rows as there are clicks, and checks them. */
-    async expectAll(instance) {
-      expect(await rowsOnceThere(instance, app.enriched, all.clicks.length)).toEqual(enrich(all.clicks, all.users));
-    },
-  };
-}
 
 /** A script that copies the ids of one topic to another. */
 async function copying(options = {}, sinkOptions = {}) {

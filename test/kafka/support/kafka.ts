@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, describe, inject, onTestFinished } from 'vitest';
+import { afterAll, describe, expect, inject, onTestFinished } from 'vitest';
 import { CLI } from '../../support/command.js';
 import { folderWith } from '../../support/files.js';
 import { TestClient } from './client.js';
-import { byId, CLICKS, ENRICHED, JOIN, USERS, withClause } from './enrichment.js';
+import { byId, CLICKS, ENRICHED, enrich, JOIN, keyedBy, traffic, USERS, withClause } from './enrichment.js';
 import { Instance } from './instances.js';
 
 /** The broker that all files share, or null without Java. */
@@ -113,5 +113,24 @@ export async function enrichment(options: EnrichmentOptions = {}) {
         .filter((topic) => topic.startsWith(name))
         .map((topic) => topic.slice(name.length + 1))
         .sort(),
+  };
+}
+
+/** Sends further traffic to an application at each call, and knows the answer to all of it. */
+export function feeder(app) {
+  const all = { clicks: [], users: [] };
+  return {
+    all,
+    async send(count: number) {
+      const { clicks, users } = traffic(all.clicks.length, count);
+      await kafka.send(app.users, keyedBy('user_id', users));
+      await kafka.send(app.clicks, keyedBy('id', clicks));
+      all.clicks.push(...clicks);
+      all.users.push(...users);
+    },
+    /** Waits for as many rows as there are clicks, and checks them. */
+    async expectAll(instance) {
+      expect(await rowsOnceThere(instance, app.enriched, all.clicks.length)).toEqual(enrich(all.clicks, all.users));
+    },
   };
 }

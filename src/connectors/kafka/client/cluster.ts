@@ -60,6 +60,11 @@ export class Cluster {
     return this.#nodes.size;
   }
 
+  /** Aborted by `close`. */
+  get closing(): AbortSignal {
+    return this.#closing.signal;
+  }
+
   get closed(): boolean {
     return this.#closing.signal.aborted;
   }

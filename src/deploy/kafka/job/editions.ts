@@ -70,14 +70,9 @@ export class Editions {
 
   /** To be called before tasks work. False if they must not, as an edit has come first. */
   async beginWork(): Promise<boolean> {
-    const { jobLog, claim, routes } = this.#deployment;
+    const { jobLog } = this.#deployment;
     while (!this.isOutdated && jobLog.state.isDrained) await jobLog.propose({ isDrained: false });
     if (this.isOutdated) return false;
-    for (const { node, now } of claim.steps) {
-      const own = now.shapes?.[0];
-      const shapes = this.latest.job.states.find(({ name }) => name === now.name)?.shapes;
-      if (node.kind === 'exchange' && own && shapes) routes.get(node)?.format.learn(own, shapes);
-    }
     await this.#deleteRetiredTopics();
     return true;
   }

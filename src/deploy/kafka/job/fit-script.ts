@@ -81,7 +81,7 @@ export async function fitScript(
 ): Promise<FittedScript> {
   const { edition: before, isDrained = false } = state;
   const retiredTopics = before?.retiredTopics ?? [];
-  const first = claimTaskState(script, stored, { since: stored && Date.now(), retiredTopics });
+  const first = claimTaskState(script, stored, { since: stored && script.cluster.clock.wallMs(), retiredTopics });
   const { plan, options } = first;
   const reread = await tablesToReread(script, first.claim);
   const owners = reread.map((node) => ownerPrefixOf(node));

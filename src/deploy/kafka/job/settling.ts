@@ -22,6 +22,8 @@ export interface SettlingOptions {
 
 /** A join in which too many events wait reads no more of them. */
 const STALL_MS = 60_000;
+/** How long the tasks work between two looks at them. */
+const LOOK_MS = 20;
 
 /** The repartition topics as they were after a commit. */
 interface Probe {
@@ -40,6 +42,7 @@ export class Settling {
   #level = -1;
   #probe: Probe | undefined;
   #position = 0;
+  #lookedAt = -Infinity;
   /** When a row or a mark was last read from a repartition topic, by the monotonic clock. */
   #movedAt: number;
 
@@ -55,8 +58,18 @@ export class Settling {
     for (const sink of options.deployment.plan.sinks) visit(sink.input, 0);
   }
 
-  /** Call it between steps. True once all is at rest and committed. */
+  get isDue(): boolean {
+    return this.#options.cluster.clock.monotonicMs() >= this.#lookedAt + LOOK_MS;
+  }
+
+  /** Call it with the tasks paused. True once all is at rest and committed. */
   async advance(tasks: readonly PartitionTask[]): Promise<boolean> {
+    const isAtRest = await this.#advance(tasks);
+    this.#lookedAt = this.#options.cluster.clock.monotonicMs();
+    return isAtRest;
+  }
+
+  async #advance(tasks: readonly PartitionTask[]): Promise<boolean> {
     if (tasks.length < this.#options.deployment.taskCount) {
       this.#movedAt = this.#options.cluster.clock.monotonicMs();
       return false;

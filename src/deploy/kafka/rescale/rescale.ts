@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { addPartitions } from '../../../connectors/kafka/client/admin.js';
 import { partitionName } from '../../../connectors/kafka/client/config.js';
+import { Fetcher } from '../../../connectors/kafka/client/fetcher.js';
 import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import { Producer } from '../../../connectors/kafka/client/producer.js';
 import { Outbox } from '../../../connectors/kafka/records/outbox.js';
@@ -13,11 +14,11 @@ import { readManifest, writeManifest } from '../../../runtime/manifest/manifest.
 import { ALL_KEYS } from '../../../state/byte-string.js';
 import type { Storage } from '../../../state/storage.js';
 import { DEFINITIONS_MAP, mapNameOf } from '../../../state/stores/definition.js';
-import type { Licence } from '../committer.js';
+import type { Generation } from '../committer.js';
 import { withTaskCount } from '../deployment.js';
+import type { InstanceContext } from '../instance-context.js';
 import { noteTaskCount } from '../layout.js';
 import { LocalCopy } from '../local-copy.js';
-import type { Surroundings } from '../partition-task.js';
 import { TaskState } from '../task-state.js';
 import { dealStep } from './steps.js';
 
@@ -29,8 +30,9 @@ const POLL_MS = 5;
  * Deals the state of an application that is at rest out to another number of tasks. One transaction holds all that
  * moves and the new number, so a failure leaves it as it was, with at most some partitions more than it uses.
  */
-export async function rescale(surroundings: Surroundings, { membership }: Licence, count: number): Promise<void> {
-  const { cluster, fetcher, deployment, options } = surroundings;
+export async function rescale(context: InstanceContext, { membership }: Generation, count: number): Promise<void> {
+  const { cluster, deployment, options } = context;
+  const fetcher = new Fetcher({ cluster, now: () => cluster.clock.wallMs(), wake() {} });
   const { application, routes, plan, taskCount, jobLog } = deployment;
   const routeTopics = Array.from(routes.values(), ({ topic }) => topic);
   const width = Math.max(count, taskCount);
@@ -46,7 +48,7 @@ export async function rescale(surroundings: Surroundings, { membership }: Licenc
       states.push(await TaskState.open({ cluster, fetcher, changelog, task, copy, cacheBytes, ...idle }));
     }
     const storages = states.map(({ storage }) => storage);
-    await dealState(new Dealer(storages, taskCount, count), surroundings, routeTopics);
+    await dealState(new Dealer(storages, taskCount, count), context, routeTopics);
 
     // The member has all tasks, and so holds or has fenced every id.
     const timeoutMs = application.lead.transactionTimeoutMs ?? TRANSACTION_TIMEOUT_MS;
@@ -77,13 +79,13 @@ export async function rescale(surroundings: Surroundings, { membership }: Licenc
   }
 }
 
-async function dealState(dealer: Dealer, { cluster, deployment }: Surroundings, topics: string[]): Promise<void> {
+async function dealState(dealer: Dealer, { cluster, deployment }: InstanceContext, topics: string[]): Promise<void> {
   const { plan, claim, edition } = deployment;
   const partitions = topics.flatMap((topic) => dealer.later.map((_, partition) => ({ topic, partition })));
   const dealing = {
     dealer,
     deployment,
-    env: environmentOf(plan, () => Date.now()),
+    env: environmentOf(plan, () => cluster.clock.wallMs()),
     ends: await listOffsets(cluster, partitions, 'end'),
   };
   const manifests = await Promise.all(dealer.earlier.map(readManifest));
