@@ -1,4 +1,4 @@
-import type { TableTiming } from '../plan/catalog/timing.js';
+import type { TableTiming } from '../plan/catalog/table-timing.js';
 import { columnsNamed } from '../plan/names.js';
 import type { CreateTable, Expression, Watermark } from '../sql/ast.js';
 import { parseType } from '../sql/parse.js';

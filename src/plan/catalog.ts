@@ -29,8 +29,9 @@ import { type RegisteredTable, registeredTable } from './catalog/registered-tabl
 import { SessionConnectors } from './catalog/session-connectors.js';
 import { SessionSettings } from './catalog/session-settings.js';
 import { selectAllOf, withColumn, withQueryColumns } from './catalog/statements.js';
+import type { TableTiming } from './catalog/table-timing.js';
 import { declareTable, type TableContext } from './catalog/table.js';
-import { checkTimes, type TableTiming, timed } from './catalog/timing.js';
+import { checkTimes, timed } from './catalog/timing.js';
 import { Variables } from './catalog/variables.js';
 import { namesOf, refuseRepeats } from './names.js';
 import type { Plan } from './plan.js';

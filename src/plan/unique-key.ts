@@ -1,6 +1,6 @@
 import type { UniqueKey } from '../operators/definition.js';
 import type { PlanColumn, PlanNode } from '../operators/node.js';
-import type { Planning } from './bind/binder.js';
+import type { Planning } from './bind/planning.js';
 import type { ScanNode } from './nodes.js';
 import { definitionOf } from './operators.js';
 

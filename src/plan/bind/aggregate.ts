@@ -12,7 +12,8 @@ import { columnWithId } from '../columns.js';
 import { withUniqueNames } from '../names.js';
 import { withPosition, withSplitRank } from '../rewrite/hidden-columns.js';
 import { correctionMsOf, flowInto, isBounded, isUpdating, tableOf } from '../tree.js';
-import type { Bound, Planning } from './binder.js';
+import type { Bound } from './binder.js';
+import type { Planning } from './planning.js';
 
 /** Groups by a window if the keys hold its start and its end. */
 export function aggregateOf(

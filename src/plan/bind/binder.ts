@@ -1,33 +1,13 @@
 import { columnExpr, type Expr } from '../../expr/expression.js';
 import type { PlanColumn, PlanNode } from '../../operators/node.js';
-import type { Program } from '../../operators/process/program.js';
 import type { Computed } from '../../operators/project/node.js';
-import type { Call, CommonTable, Expression, Name, Query, Relation } from '../../sql/ast.js';
+import type { Alias, CommonTable, Name, Query, Relation } from '../../sql/ast.js';
 import { type AsofError, type Span, scriptError } from '../../types/errors.js';
-import type { Definitions, Table } from '../catalog/definitions.js';
-import { type ColumnMaker, columnWithId, eventTimeOf, isProcessingTime } from '../columns.js';
-import type { ConnectorRef, PlanConnectors } from '../connectors.js';
+import type { Definitions } from '../catalog/definitions.js';
+import { columnWithId, eventTimeOf, isProcessingTime } from '../columns.js';
 import { counted, refuseRepeats } from '../names.js';
-import type { Settings } from '../settings.js';
-import type { Scope } from './scope.js';
-import type { UserFunctions } from '../catalog/functions.js';
-
-/** What all the queries of one plan share. */
-export interface Planning {
-  readonly settings: Settings;
-  readonly functions: UserFunctions;
-  readonly columns: ColumnMaker;
-  readonly warnings: Set<string>;
-  /** Each `WHERE` and `ON` that has been bound. */
-  readonly conditions: Set<Expression>;
-  /** The table behind each scan. */
-  readonly tables: Map<ConnectorRef, Table>;
-  readonly connectors: PlanConnectors;
-  /** The code of each processor that has been bound. */
-  readonly processors: Program[];
-  /** Binds or refuses a call that is not of a built-in scalar function; leaves the others. */
-  call(call: Call, bind: (argument: Expression) => Expr): Expr | undefined;
-}
+import type { Planning } from './planning.js';
+import { Scope } from './scope.js';
 
 /** The place in a script where something is bound. Each construct has a file, and reaches the others through this. */
 export interface Binder extends Planning {
@@ -111,4 +91,10 @@ export function renamed(columns: readonly PlanColumn[], names: readonly Name[] |
   }
   refuseRepeats(names);
   return columns.map((column, index) => ({ ...column, name: names[index].text }));
+}
+
+export function aliased(bound: Bound, table: string | undefined, alias: Alias | undefined): From {
+  const columns = renamed(bound.columns, alias?.columns);
+  const name = alias?.name ?? (table === undefined ? undefined : { text: table });
+  return { ...bound, columns, scope: Scope.of(columns, table, name) };
 }

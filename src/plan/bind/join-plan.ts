@@ -10,8 +10,8 @@ import { columnKindOf } from '../../types/column.js';
 import { DOUBLE, isFloating, isNumeric, sameType } from '../../types/data-type.js';
 import { columnWithId, eventTimeOf, untimed } from '../columns.js';
 import { isBounded, isUpdating, tableOf } from '../tree.js';
-import type { Planning } from './binder.js';
 import { allOf, filter } from './conditions.js';
+import type { Planning } from './planning.js';
 import { bandsOf, isClosed } from './time-band.js';
 import { finalRows } from './updating.js';
 

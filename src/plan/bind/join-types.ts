@@ -15,8 +15,8 @@ import {
 } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
 import { scaleOf } from '../../types/exact.js';
-import type { Planning } from './binder.js';
 import type { Across } from './join-terms.js';
+import type { Planning } from './planning.js';
 
 /** A key or a time on both sides of a join, in one type. */
 export interface Pair {

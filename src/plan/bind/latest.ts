@@ -7,8 +7,9 @@ import { BIGINT, formatType, isMoment } from '../../types/data-type.js';
 import { scriptError, type Span } from '../../types/errors.js';
 import { isProcessingTime, untimed } from '../columns.js';
 import { isBounded, isUpdating } from '../tree.js';
-import type { Bound, Planning, Versions } from './binder.js';
+import type { Bound, Versions } from './binder.js';
 import { overOf, type OverWindow } from './over-plan.js';
+import type { Planning } from './planning.js';
 import { filterRows } from './top-n.js';
 import { finalRows } from './updating.js';
 

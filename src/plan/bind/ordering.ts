@@ -6,7 +6,7 @@ import type { OrderItem } from '../../sql/ast.js';
 import { columnWithId, eventTimeOf } from '../columns.js';
 import { withPosition, withSplitRank } from '../rewrite/hidden-columns.js';
 import { isUpdating, tableOf } from '../tree.js';
-import type { Planning } from './binder.js';
+import type { Planning } from './planning.js';
 
 /** As in Flink, NULL is the least value unless the item says otherwise. */
 export function orderKeyOf({ descending, nulls }: OrderItem, expr: Expr): OrderKey {

@@ -7,8 +7,8 @@ import { isMoment } from '../../types/data-type.js';
 import { type AsofError, scriptError, type Span } from '../../types/errors.js';
 import { isProcessingTime, untimed } from '../columns.js';
 import { isBounded, isUpdating, tableOf } from '../tree.js';
-import type { Planning } from './binder.js';
 import { orderCure, orderDueOf, windowDueOf, withSourceOrder } from './ordering.js';
+import type { Planning } from './planning.js';
 import { finalRows } from './updating.js';
 
 /** The calls that one sort serves. */

@@ -4,12 +4,12 @@ import { columnExpr, type Expr, replaceColumns } from '../../expr/expression.js'
 import type { PlanColumn } from '../../operators/node.js';
 import { MATCH_FACTS } from '../../operators/temporal-join/match-facts.js';
 import type { TemporalJoinNode } from '../../operators/temporal-join/node.js';
-import type { Alias, Call, Expression, Name, StarItem } from '../../sql/ast.js';
+import type { Call, Expression, Name, StarItem } from '../../sql/ast.js';
 import { BOOLEAN, formatType } from '../../types/data-type.js';
 import { type AsofError, scriptError } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
 import { findNamed, matching, namesOf, noColumn } from '../names.js';
-import { type Bound, type From, type Planning, renamed } from './binder.js';
+import type { Planning } from './planning.js';
 
 /** One table, view or subquery of a `FROM` clause. */
 interface Range {
@@ -36,12 +36,6 @@ export interface Grouping {
   readonly intercept: Intercept;
   /** Puts the groups' keys in place of what computes them, and refuses any other column. */
   finish(expr: Expr, source: Expression | undefined): Expr;
-}
-
-export function aliased(bound: Bound, table: string | undefined, alias: Alias | undefined): From {
-  const columns = renamed(bound.columns, alias?.columns);
-  const name = alias?.name ?? (table === undefined ? undefined : { text: table });
-  return { ...bound, columns, scope: Scope.of(columns, table, name) };
 }
 
 /** The names that an expression can use. */

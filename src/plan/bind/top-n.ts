@@ -5,9 +5,9 @@ import { computedOf } from '../../operators/project/node.js';
 import type { TopNNode } from '../../operators/top-n/node.js';
 import { scriptError } from '../../types/errors.js';
 import { allNodes, mapInputs, tableOf } from '../tree.js';
-import type { Planning } from './binder.js';
 import { allOf } from './conditions.js';
 import { where } from './join-plan.js';
+import type { Planning } from './planning.js';
 
 /** A filter, which tells each `ROW_NUMBER` under it how many rows it can want. */
 export function filterRows(input: PlanNode, condition: Expr, planning: Planning): PlanNode {

@@ -10,8 +10,9 @@ import { counted } from '../names.js';
 import { sourcesOf } from '../tree.js';
 import { aggregateOf, distinctRows } from './aggregate.js';
 import { builtInAggregate } from './aggregate-call.js';
-import { type Binder, type Bound, computeAll, type Planning, unsupported } from './binder.js';
+import { type Binder, type Bound, computeAll, unsupported } from './binder.js';
 import { filter } from './conditions.js';
+import type { Planning } from './planning.js';
 
 export function bindSetOperation(operation: SetOperation, binder: Binder): Bound {
   const spans = operation.inputs.map((input) => input.span);

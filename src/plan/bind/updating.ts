@@ -9,7 +9,7 @@ import { withUniqueNames } from '../names.js';
 import { definitionOf } from '../operators.js';
 import { correctionMsOf, flowInto, goesRowByRow, inputsOf, isBounded, isUpdating } from '../tree.js';
 import { uniqueKeyOf } from '../unique-key.js';
-import type { Planning } from './binder.js';
+import type { Planning } from './planning.js';
 
 export function changesOf(
   form: ChangesSpec['form'],

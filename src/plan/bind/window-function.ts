@@ -11,9 +11,9 @@ import { type AsofError, scriptError, type Span } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
 import { columnWithId } from '../columns.js';
 import { isBounded, isUpdating, tableOf } from '../tree.js';
-import type { Binder, From } from './binder.js';
+import { aliased, type Binder, type From } from './binder.js';
 import { filter } from './conditions.js';
-import { aliased, Scope } from './scope.js';
+import { Scope } from './scope.js';
 import { finalRows } from './updating.js';
 
 /** The arguments of each after `DATA` and `TIMECOL`. Only `OFFSET` may be left out. */

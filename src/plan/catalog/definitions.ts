@@ -7,6 +7,7 @@ import type { OptionEntry } from '../../types/options.js';
 import { didYouMean } from '../../types/suggest.js';
 import { findNamed } from '../names.js';
 import type { ProcessorDefinition } from './processor.js';
+import type { EventTime } from './table-timing.js';
 
 export type Definition = Table | View;
 
@@ -32,11 +33,6 @@ export interface Table {
   readonly statement?: CreateTable;
   /** The same table with further options, for an `OPTIONS` hint. */
   readonly withOptions?: (entries: readonly OptionEntry[]) => Table;
-}
-
-export interface EventTime {
-  readonly column: string;
-  readonly delayMs: number;
 }
 
 export type TableColumn =

@@ -2,7 +2,7 @@ import type { RowOrder } from '../../operators/process/inbox.js';
 import type { Program } from '../../operators/process/program.js';
 import type { Query } from '../../sql/ast.js';
 import type { Field } from '../../types/data-type.js';
-import type { TableTiming } from './timing.js';
+import type { TableTiming } from './table-timing.js';
 
 /** The body of a view whose rows come from a user's processor. */
 export interface ProcessorDefinition extends TableTiming {

@@ -3,8 +3,9 @@ import type { Field } from '../../types/data-type.js';
 import { Options } from '../../types/options.js';
 import { refuseRepeats } from '../names.js';
 import type { Table } from './definitions.js';
+import type { TableTiming } from './table-timing.js';
 import { readHistory } from './table.js';
-import { type TableTiming, timed } from './timing.js';
+import { timed } from './timing.js';
 
 /** A table that a program declares, with its connector ready made. */
 export interface RegisteredTable extends TableTiming {

@@ -7,8 +7,9 @@ import { type OptionEntry, Options } from '../../types/options.js';
 import { didYouMean } from '../../types/suggest.js';
 import { columnNamed, columnsNamed, matching, namesOf, refuseRepeats } from '../names.js';
 import { readRetentionMs } from '../settings.js';
-import type { EventTime, HistoryOptions, Table, TableColumn } from './definitions.js';
+import type { HistoryOptions, Table, TableColumn } from './definitions.js';
 import type { SessionConnectors } from './session-connectors.js';
+import type { EventTime } from './table-timing.js';
 import type { Variables } from './variables.js';
 
 export interface TableContext {

@@ -2,13 +2,8 @@ import type { PlanColumn } from '../../operators/node.js';
 import { formatType, isMoment } from '../../types/data-type.js';
 import { type Span, scriptError } from '../../types/errors.js';
 import { columnNamed, columnsNamed, namesOf } from '../names.js';
-import type { EventTime, Table } from './definitions.js';
-
-/** What the library says of a table in place of `WATERMARK` and `PRIMARY KEY`. */
-export interface TableTiming {
-  readonly eventTime?: EventTime;
-  readonly primaryKey?: readonly string[];
-}
+import type { Table } from './definitions.js';
+import type { TableTiming } from './table-timing.js';
 
 export function timed(table: Table, { eventTime, primaryKey }: TableTiming): Table {
   const { columns, name } = table;

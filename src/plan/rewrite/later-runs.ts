@@ -1,6 +1,6 @@
 import type { PlanNode } from '../../operators/node.js';
 import { type LaterRuns, Timing } from '../../operators/passes/later-runs.js';
-import type { Planning } from '../bind/binder.js';
+import type { Planning } from '../bind/planning.js';
 import { changesOf } from '../bind/updating.js';
 import { definitionOf } from '../operators.js';
 import { tableOf } from '../tree.js';

@@ -1,5 +1,5 @@
 import type { PlanNode } from '../../operators/node.js';
-import type { Planning } from '../bind/binder.js';
+import type { Planning } from '../bind/planning.js';
 import { changesOf } from '../bind/updating.js';
 import { goesRowByRow, mapInputs } from '../tree.js';
 import { upsertKeyOf } from '../unique-key.js';

@@ -9,7 +9,7 @@ import {
 } from '../../operators/passes/pruning.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { assert } from '../../types/errors.js';
-import type { Planning } from '../bind/binder.js';
+import type { Planning } from '../bind/planning.js';
 import type { ConnectorRef } from '../connectors.js';
 import type { ScanNode, SinkNode } from '../nodes.js';
 import { definitionOf } from '../operators.js';
