@@ -43,7 +43,3 @@ export interface SinkNode {
   /** The values of each statement's `PARTITION` clause, by column. */
   readonly partitions?: readonly ReadonlyMap<string, Value>[];
 }
-
-// Only until the last importers have moved.
-export type { PlanColumn, PlanNode };
-export type { DimensionNode, TemporalJoinNode } from '../operators/temporal-join/node.js';
