@@ -61,3 +61,29 @@ test('only the registry imports a back end, in whatever way', async () => {
   }
   expect(await refusedBy('plug-ins', { ...allowed, ...refused })).toEqual(Object.keys(refused).sort());
 });
+
+test('only the registry and its deployment import a built-in connector', async () => {
+  const deployments = { filesystem: 'local', memory: undefined };
+  // `custom` is no connector: it adapts those of users.
+  expect(foldersIn('src/connectors').sort()).toEqual(['custom', 'kafka', ...Object.keys(deployments)].sort());
+  const files: Record<string, string> = {};
+  const refused: string[] = [];
+  for (const [name, deployment] of Object.entries(deployments)) {
+    const line = `export * from '../../connectors/${name}/x.js';\n`;
+    files['src/connectors/registry.ts'] =
+      `${files['src/connectors/registry.ts'] ?? ''}export * from './${name}/x.js';\n`;
+    for (const folder of [
+      'plan/bind',
+      'runtime/claim',
+      'inspect/check',
+      'api/driver',
+      'deploy/local',
+      'deploy/kafka',
+      'connectors/custom',
+    ]) {
+      files[`src/${folder}/${name}.ts`] = line;
+      if (folder !== `deploy/${deployment}`) refused.push(`src/${folder}/${name}.ts`);
+    }
+  }
+  expect(await refusedBy('plug-ins', files)).toEqual(refused.sort());
+});

@@ -1,7 +1,6 @@
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { fileFault } from '../connectors/filesystem/faults.js';
-import { realPathOf } from '../connectors/filesystem/location.js';
+import { fileFault, followLinks } from '../connectors/local-disk.js';
 import { connectorOf, type Plan } from '../plan/plan.js';
 import { filesReadBy } from '../runtime/origin.js';
 import { refuseOtherFile } from '../runtime/report-files.js';
@@ -26,9 +25,9 @@ export function checkReportPaths(
     if (path === undefined) continue;
     const kind = kindOf(path);
     if (kind === 'device') continue;
-    const use = kind === 'folder' ? 'a folder' : uses.get(realPathOf(path));
+    const use = kind === 'folder' ? 'a folder' : uses.get(followLinks(path));
     if (use !== undefined) throw scriptError(`${flag} would overwrite ${path}, which is ${use}; name another file`);
-    uses.set(realPathOf(path), `the file of ${flag}`);
+    uses.set(followLinks(path), `the file of ${flag}`);
   }
   if (reports.stats !== undefined) refuseOtherFile('stats', reports.stats);
 }

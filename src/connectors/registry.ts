@@ -1,12 +1,15 @@
 import type { Writable } from 'node:stream';
 import type { Batch } from '../types/batch.js';
 import type { Field } from '../types/data-type.js';
+import { scriptError } from '../types/errors.js';
 import { Options } from '../types/options.js';
 import { didYouMean } from '../types/suggest.js';
 import type { Connector, SinkWriter, TableDeclaration } from './connector.js';
 import { blackholeConnector, printConnector } from './debug-sinks.js';
 import { FileConnector } from './filesystem/connector.js';
+import type { DescribeRequest, Description } from './filesystem/describe.js';
 import { textFormat } from './filesystem/formats.js';
+import { locate } from './filesystem/location.js';
 import { boundFileTable, declaredFileTable } from './filesystem/table.js';
 import { KafkaConnector } from './kafka/connector.js';
 import { IterableConnector } from './memory/iterable.js';
@@ -60,6 +63,20 @@ export function connectorForFile(declaration: TableDeclaration, path: string): C
 export function connectorFrom({ input, options, ...table }: ConnectorRecipe): Connector {
   const declaration = { ...table, options: Options.from(options) };
   return input === undefined ? connectorFor(declaration) : connectorForFile(declaration, input);
+}
+
+export type { DescribeRequest };
+
+/** Infers the format and the columns of a file, folder or glob, from a path relative to the working folder. */
+export async function describePath(
+  path: string,
+  request: DescribeRequest,
+): Promise<Description & { absolutePath: string }> {
+  const location = locate(path, process.cwd());
+  if (location === undefined || path === '')
+    throw scriptError(`'${path}' is no path on this machine; fetch the data first`);
+  const { describeFiles } = await import('./filesystem/describe.js');
+  return { ...(await describeFiles(location, request)), absolutePath: location.path };
 }
 
 export interface PrintOptions {

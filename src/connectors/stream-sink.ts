@@ -3,8 +3,7 @@ import type { Writable } from 'node:stream';
 import type { EncodeRequest, Encoder } from '../formats/format.js';
 import type { Batch } from '../types/batch.js';
 import { SinkClosed, type SinkWriter } from './connector.js';
-import { fileFault } from './filesystem/faults.js';
-import { writeFully } from './filesystem/file-system/local/writer.js';
+import { fileFault, writeFully } from './local-disk.js';
 
 export interface StreamSinkOptions {
   readonly stream: Writable;

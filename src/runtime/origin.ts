@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { realPathOf } from '../connectors/filesystem/location.js';
+import { followLinks } from '../connectors/local-disk.js';
 import type { Identity, WriteOrigin } from '../connectors/output-request.js';
 import { isVolatile } from '../expr/call.js';
 import type { Expr } from '../expr/expression.js';
@@ -34,13 +34,15 @@ export function originOf(sink: SinkNode, plan: Plan, options: CommandOptions): W
     call: callOf(sink, plan),
     script,
     useOf: (path) => (uses ??= filesReadBy(plan, script)).get(path),
-    reports: [command?.stats, options.rejects].flatMap((path) => (path === undefined ? [] : realPathOf(resolve(path)))),
+    reports: [command?.stats, options.rejects].flatMap((path) =>
+      path === undefined ? [] : followLinks(resolve(path)),
+    ),
   };
 }
 
 /** By their real paths, each with words for it. */
 export function filesReadBy(plan: Plan, script: string | undefined): Map<string, string> {
-  const uses = new Map<string, string>(script === undefined ? [] : [[realPathOf(script), 'the script']]);
+  const uses = new Map<string, string>(script === undefined ? [] : [[followLinks(script), 'the script']]);
   for (const node of allNodes(plan.sinks.map(({ input }) => input))) {
     if (node.kind !== 'scan') continue;
     for (const path of plan.connectors.get(node.connector.id)?.localPaths?.('source') ?? [])

@@ -1,5 +1,5 @@
-import { attempt } from '../connectors/filesystem/faults.js';
-import { localFileSystem } from '../connectors/filesystem/file-system/local/file-system.js';
+import { closeSync, existsSync, openSync, readSync, statSync } from 'node:fs';
+import { attempt } from '../connectors/local-disk.js';
 import { scriptError } from '../types/errors.js';
 
 /** How each kind of report begins. */
@@ -18,12 +18,12 @@ export function refuseOtherFile(kind: keyof typeof STARTS, path: string): void {
 }
 
 function startOf(path: string): string {
-  if (localFileSystem.stat(path)?.kind !== 'file') return '';
-  const file = localFileSystem.open(path);
+  if (!existsSync(path) || !statSync(path).isFile()) return '';
+  const file = openSync(path, 'r');
   const start = Buffer.alloc(START_BYTES);
   try {
-    return start.toString('utf8', 0, file.read(start, 0));
+    return start.toString('utf8', 0, readSync(file, start));
   } finally {
-    file.close();
+    closeSync(file);
   }
 }

@@ -1,11 +1,9 @@
 import { basename, sep } from 'node:path';
-import { type DescribeRequest, describeFiles } from '../../connectors/filesystem/describe.js';
-import { encodingNamed } from '../../connectors/filesystem/input/encodings.js';
-import { locate } from '../../connectors/filesystem/location.js';
+import { type DescribeRequest, describePath } from '../../connectors/registry.js';
+import { encodingNamed } from '../../formats/encoding-names.js';
 import { type Doubt, type InferredField, settle } from '../../formats/infer/settle.js';
 import { excerptOf } from '../../formats/spelling/cell-reader.js';
 import type { DataType } from '../../types/data-type.js';
-import { scriptError } from '../../types/errors.js';
 import type { ReadingFlags } from './flags.js';
 import { nameSql, pathOption, stringSql, typeSql } from './sql-text.js';
 
@@ -41,11 +39,8 @@ export function tableNameOf(path: string): string {
 }
 
 export async function inferTable(path: string, flags: ReadingFlags, request: DescribeRequest): Promise<InferredTable> {
-  const location = locate(path, process.cwd());
-  if (location === undefined || path === '')
-    throw scriptError(`'${path}' is no path on this machine; fetch the data first`);
   const { encoding, sheet, totalsRow, memberNames, dateOrder, decimalSeparator } = flags;
-  const { format, table } = await describeFiles(location, {
+  const { absolutePath, format, table } = await describePath(path, {
     ...request,
     sheet,
     totalsRow,
@@ -67,7 +62,7 @@ export async function inferTable(path: string, flags: ReadingFlags, request: Des
   ];
   const options: [string, string][] = [
     ['connector', 'filesystem'],
-    ['path', pathOption(location.path)],
+    ['path', pathOption(absolutePath)],
     ['format', format],
     ...own.map(([name, value]): [string, string] => [`${format}.${name}`, value]),
   ];

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { encodingNamed } from '../../connectors/filesystem/input/encodings.js';
+import { encodingNamed } from '../../formats/encoding-names.js';
 import { DATE_ORDERS, type DateOrder } from '../../formats/spelling/dates.js';
 import { MEMBER_NAME_RULES, type MemberNameRule } from '../../formats/spelling/member-names.js';
 import type { DecimalMark } from '../../formats/spelling/numbers.js';

@@ -3,7 +3,7 @@ import { AsofError } from '../../types/errors.js';
 import { groupBy } from '../../types/group-by.js';
 import type { Bookmarks } from '../connector.js';
 import type { EarlierBookmarks, SourceChange, SourcePast } from '../past.js';
-import { shownPath } from './faults.js';
+import { shownPath } from '../local-disk.js';
 import { blocksOf, bookmarkOf } from './file-bookmark.js';
 import { dirname, join } from './file-system/paths.js';
 import type { KnownFile } from './known-file.js';

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { AsofError, assert } from '../../types/errors.js';
 import { closest } from '../../types/suggest.js';
-import { attempt, fileFault, shownPath } from './faults.js';
+import { attempt, fileFault, shownPath } from '../local-disk.js';
 import { awaited, type Coroutine, run } from './file-system/coroutine.js';
 import type { FileEntry, FileRef, FileStatus, FileSystem } from './file-system/file-system.js';
 import { dirname, isUrl, isWithin, join, relative, segmentsOf } from './file-system/paths.js';

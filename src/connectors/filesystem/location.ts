@@ -1,7 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { Options } from '../../types/options.js';
+import { followLinks } from '../local-disk.js';
 import type { FileRef, FileStatus, FileSystem } from './file-system/file-system.js';
-import { followLinks, localFileSystem } from './file-system/local/file-system.js';
+import { localFileSystem } from './file-system/local/file-system.js';
 import { isUrl, originOf, resolve } from './file-system/paths.js';
 import { fileSystemFor } from './file-system/registry.js';
 

@@ -6,7 +6,7 @@ import { BlockSource } from './block-source.js';
 import type { Cursor, Piece } from './cursor.js';
 import { decodeBlock } from './decode-block.js';
 import { checkDateOrders } from './date-orders.js';
-import { fileFault, shownPath, systemCodeOf } from './faults.js';
+import { fileFault, shownPath, systemCodeOf } from '../local-disk.js';
 import { blocksOf, FILE_PREFIX, type FileBookmark } from './file-bookmark.js';
 import { stampOf } from './stamp.js';
 import type { ListedFile } from './listing.js';

@@ -4,7 +4,7 @@ import { scriptError } from '../../types/errors.js';
 import { provenanceOf } from '../../types/provenance.js';
 import type { BlockEvent, ReadRequest, SettledBlock, SourceEvent, SourceReader } from '../connector.js';
 import { decodeBlock } from './decode-block.js';
-import { shownPath } from './faults.js';
+import { shownPath } from '../local-disk.js';
 import { bookmarkOf, FILE_PREFIX, newBookmark } from './file-bookmark.js';
 import { FilePast } from './file-past.js';
 import { dirname } from './file-system/paths.js';

@@ -2,7 +2,7 @@ import { extname } from 'node:path';
 import { formatForExtension } from '../../formats/registry.js';
 import { AsofError } from '../../types/errors.js';
 import { uncompressedName } from './compression.js';
-import { attempt, shownPath } from './faults.js';
+import { attempt, shownPath } from '../local-disk.js';
 import { awaited, type Coroutine, run } from './file-system/coroutine.js';
 import type { FileRef, FileSystem } from './file-system/file-system.js';
 import { dirname, join, relative, segmentsOf } from './file-system/paths.js';

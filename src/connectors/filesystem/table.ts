@@ -1,4 +1,5 @@
 import { extname } from 'node:path';
+import { encodingNamed } from '../../formats/encoding-names.js';
 import type { FormatSpec } from '../../formats/format.js';
 import type { Field } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
@@ -7,7 +8,6 @@ import { didYouMean } from '../../types/suggest.js';
 import type { TableDeclaration } from '../connector.js';
 import { uncompressedName } from './compression.js';
 import { type FileFormat, fileFormatForExtension, fileFormatNamed, fileFormatNames, textFormat } from './formats.js';
-import { encodingNamed } from './input/encodings.js';
 import { type ListedFile, listLocalFiles } from './listing.js';
 import { isPipe, type Location, locate } from './location.js';
 import { DEFAULT_PARTITION } from './partitions.js';

@@ -5,7 +5,7 @@
  * by a promise. A failure is an `AsofError`, or has the `code`, `errno` and `syscall` of Node's system errors.
  */
 import type { MaybePromise } from '../../../types/value.js';
-import { systemCodeOf } from '../faults.js';
+import { systemCodeOf } from '../../local-disk.js';
 
 export interface FileSystem {
   /** Undefined if nothing is there. In an object store, a path with files below it is a folder. */

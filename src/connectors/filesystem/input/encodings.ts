@@ -11,15 +11,6 @@ const LIKELY_ENCODINGS =
 export const ENCODING_OPTION = "the option 'encoding' (for `asof join` and `asof schema`, --encoding)";
 export const ENCODING_CURE = `save the file as UTF-8, or set ${ENCODING_OPTION}, most likely to ${LIKELY_ENCODINGS}`;
 
-/** The standard name of an encoding, if it is one that can be read. */
-export function encodingNamed(label: string): string | undefined {
-  try {
-    return new TextDecoder(label).encoding;
-  } catch {
-    return undefined;
-  }
-}
-
 export function startsWith(bytes: Buffer, hex: string): boolean {
   return bytes.toString('hex', 0, hex.length / 2) === hex;
 }

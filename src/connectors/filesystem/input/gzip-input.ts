@@ -1,5 +1,6 @@
 import { createGunzip } from 'node:zlib';
-import { inputError, systemCodeOf, truncatedInputError } from '../faults.js';
+import { systemCodeOf } from '../../local-disk.js';
+import { inputError, truncatedInputError } from '../faults.js';
 import { ByteQueue, ENDED, type Input, PAUSED } from './input.js';
 
 /** Gzip expands at most a thousandfold, so this bounds memory too. */

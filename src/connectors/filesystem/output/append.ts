@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { AsofError } from '../../../types/errors.js';
-import { shownPath } from '../faults.js';
+import { shownPath } from '../../local-disk.js';
 import type { FileRef } from '../file-system/file-system.js';
 import { UTF_8 } from '../input/encodings.js';
 import { ENDED } from '../input/input.js';

@@ -12,7 +12,7 @@ import {
   STRING,
   sameType,
 } from '../../../types/data-type.js';
-import { shownPath } from '../faults.js';
+import { shownPath } from '../../local-disk.js';
 import type { FileRef } from '../file-system/file-system.js';
 import { type StoredInput, withStoredFile } from '../input/stored-input.js';
 import { checkHeader } from './append.js';

@@ -1,5 +1,5 @@
 import { AsofError } from '../../../types/errors.js';
-import { shownPath } from '../faults.js';
+import { shownPath } from '../../local-disk.js';
 import { adapterFor, type Base, baseOf } from './append.js';
 import { type Author, sameLayout } from './author.js';
 import { replacedIn } from './clearance.js';

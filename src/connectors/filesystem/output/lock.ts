@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AsofError } from '../../../types/errors.js';
-import { attempt, shownPath } from '../faults.js';
+import { attempt, shownPath } from '../../local-disk.js';
 import { readText } from '../file-system/file-system.js';
 import { isAlive, type ProcessId, thisProcess } from '../file-system/local/process-id.js';
 import type { Target } from './target.js';

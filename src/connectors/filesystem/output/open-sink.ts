@@ -1,7 +1,7 @@
 import { AsofError, scriptError } from '../../../types/errors.js';
 import type { SinkWriter } from '../../connector.js';
 import type { OutputRequest } from '../../output-request.js';
-import { shownPath } from '../faults.js';
+import { shownPath } from '../../local-disk.js';
 import { originOf } from '../file-system/paths.js';
 import { DEFAULT_PARTITION } from '../partitions.js';
 import type { FileTable } from '../table.js';

@@ -1,7 +1,8 @@
 import { checksum } from '../../../formats/binary/checksum.js';
 import { assert } from '../../../types/errors.js';
 import type { MaybePromise } from '../../../types/value.js';
-import { attempt, changedOutput } from '../faults.js';
+import { attempt } from '../../local-disk.js';
+import { changedOutput } from '../faults.js';
 import type { FileStatus, FileWriter, GrowingFile, StagedFile } from '../file-system/file-system.js';
 import { stampOf } from '../stamp.js';
 import { type Content, NO_CONTENT } from './content.js';

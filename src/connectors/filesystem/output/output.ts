@@ -1,7 +1,7 @@
 import { assert } from '../../../types/errors.js';
 import type { WriteOrigin } from '../../output-request.js';
 import type { EarlierBookmarks } from '../../past.js';
-import { fileFault, shownPath } from '../faults.js';
+import { fileFault, shownPath } from '../../local-disk.js';
 import { dirname, join } from '../file-system/paths.js';
 import { authorOf, hashOf, sharesState, writeModeOf } from './author.js';
 import { namedPartitions, replacedAnyway, replacedIn } from './clearance.js';

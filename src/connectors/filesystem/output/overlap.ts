@@ -1,4 +1,4 @@
-import { attempt, shownPath } from '../faults.js';
+import { attempt, shownPath } from '../../local-disk.js';
 import { isUrl, isWithin, join } from '../file-system/paths.js';
 import { listLocalFiles, wouldList } from '../listing.js';
 import { type Location, localStatusOf, realPathOf } from '../location.js';

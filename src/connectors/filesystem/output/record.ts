@@ -1,5 +1,5 @@
 import { AsofError } from '../../../types/errors.js';
-import { shownPath } from '../faults.js';
+import { shownPath } from '../../local-disk.js';
 import { type FileStatus, readText } from '../file-system/file-system.js';
 import { join } from '../file-system/paths.js';
 import { stampOf } from '../stamp.js';

@@ -1,5 +1,5 @@
 import { AsofError } from '../../../types/errors.js';
-import { shownPath } from '../faults.js';
+import { shownPath } from '../../local-disk.js';
 import { resolve } from '../file-system/paths.js';
 import type { Author } from './author.js';
 import type { FoundFile, Site } from './site.js';

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { CannotCutBack } from '../../connector.js';
-import { changedOutput, shownPath } from '../faults.js';
+import { shownPath } from '../../local-disk.js';
+import { changedOutput } from '../faults.js';
 import { join } from '../file-system/paths.js';
 import { stampOf } from '../stamp.js';
 import type { Author } from './author.js';

@@ -1,7 +1,7 @@
 import { basename, extname } from 'node:path';
 import { AsofError } from '../../../types/errors.js';
 import { compressionToWrite, type FileCompression } from '../compression.js';
-import { attempt, shownPath } from '../faults.js';
+import { attempt, shownPath } from '../../local-disk.js';
 import { type FileStatus, isWritable, type WritableFileSystem } from '../file-system/file-system.js';
 import { dirname, join, relative, segmentsOf } from '../file-system/paths.js';
 import { fileFormatNamed } from '../formats.js';

@@ -8,9 +8,7 @@ import {
   fstatSync,
   openSync,
   readdirSync,
-  readlinkSync,
   readSync,
-  realpathSync,
   renameSync,
   rmdirSync,
   rmSync,
@@ -19,8 +17,8 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
-import { systemCodeOf } from '../../faults.js';
+import { dirname, join, resolve } from 'node:path';
+import { followLinks, systemCodeOf } from '../../../local-disk.js';
 import type { FileEntry, FileStatus, ListFilter, WritableFileSystem } from '../file-system.js';
 import { LocalStagedFile, LocalWriter, makeFolders, removeAbandoned, statsOf, syncPath } from './writer.js';
 
@@ -98,21 +96,6 @@ export const localFileSystem = {
     sync: syncPath,
   },
 } satisfies WritableFileSystem;
-
-/** Follows symbolic links, also where they lead to something that is yet to be made. */
-export function followLinks(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch (error) {
-    if (systemCodeOf(error) !== 'ENOENT' || dirname(path) === path) return path;
-  }
-  const folder = followLinks(dirname(path));
-  try {
-    return followLinks(resolve(folder, readlinkSync(path)));
-  } catch {
-    return join(folder, basename(path));
-  }
-}
 
 function statusOf(stats: Stats): FileStatus {
   return {

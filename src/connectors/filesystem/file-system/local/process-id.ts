@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { systemCodeOf } from '../../faults.js';
+import { systemCodeOf } from '../../../local-disk.js';
 
 /** A process, as another one can look for it. */
 export interface ProcessId {

@@ -15,11 +15,11 @@ import {
   rmSync,
   type Stats,
   statSync,
-  writeSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { assert } from '../../../../types/errors.js';
-import { changedOutput, systemCodeOf } from '../../faults.js';
+import { systemCodeOf, writeFully } from '../../../local-disk.js';
+import { changedOutput } from '../../faults.js';
 import type { GrowingFile, StagedFile, StageOptions } from '../file-system.js';
 import { isAlive, thisProcess } from './process-id.js';
 
@@ -147,13 +147,6 @@ export function statsOf(path: string): Stats | undefined {
   } catch (error) {
     if (systemCodeOf(error) === 'ENOTDIR') return undefined;
     throw error;
-  }
-}
-
-/** A single write may take only some of the bytes. With no `position`, it writes where the descriptor stands. */
-export function writeFully(descriptor: number, bytes: Uint8Array, position?: number): void {
-  for (let done = 0; done < bytes.length; ) {
-    done += writeSync(descriptor, bytes, done, bytes.length - done, position === undefined ? null : position + done);
   }
 }
 
