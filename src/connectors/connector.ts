@@ -10,7 +10,6 @@ import type { Json, MaybePromise } from '../types/value.js';
 import type { Capabilities } from './capabilities.js';
 import type { ScanFilter } from './filters.js';
 import type { EarlierBookmarks, SourcePast } from './past.js';
-import type { ConnectorRecipe } from './recipe.js';
 import type { KafkaTokenFunction } from './kafka-token.js';
 
 /** What `CREATE TABLE` tells a connector. */
@@ -273,4 +272,11 @@ export class SinkClosed extends Error {
 export function unbufferedWriter(write: (batch: Batch) => MaybePromise<void>): SinkWriter {
   const nothing = (): Promise<void> => Promise.resolve();
   return { write: async (batch) => write(batch), flush: nothing, prepare: nothing, finish: nothing, abort: nothing };
+}
+
+/** Plain data from which `connectorFrom` makes the same connector on another thread. Its options may hold secrets. */
+export interface ConnectorRecipe extends Omit<TableDeclaration, 'options' | 'kafkaToken' | 'span'> {
+  readonly options: Readonly<Record<string, string>>;
+  /** The file that stands in for the table's own connector. */
+  readonly input?: string;
 }

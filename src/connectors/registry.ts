@@ -4,7 +4,7 @@ import type { Field } from '../types/data-type.js';
 import { scriptError } from '../types/errors.js';
 import { Options } from '../types/options.js';
 import { didYouMean } from '../types/suggest.js';
-import type { Connector, SinkWriter, TableDeclaration } from './connector.js';
+import type { Connector, ConnectorRecipe, SinkWriter, TableDeclaration } from './connector.js';
 import { blackholeConnector, printConnector } from './debug-sinks.js';
 import { FileConnector } from './filesystem/connector.js';
 import type { DescribeRequest, Description } from './filesystem/describe.js';
@@ -15,7 +15,7 @@ import { KafkaConnector } from './kafka/connector.js';
 import { IterableConnector } from './memory/iterable.js';
 import { MemoryConnector } from './memory/table.js';
 import type { IterableTable } from './program-rows.js';
-import { type ConnectorRecipe, recipeOf } from './recipe.js';
+import { recipeOf } from './recipe.js';
 import { StreamSink } from './stream-sink.js';
 
 const CONNECTORS = new Map<string, (declaration: TableDeclaration) => Connector>([

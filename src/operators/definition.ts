@@ -11,8 +11,8 @@ import { type LaterRuns, Timing } from './passes/later-runs.js';
 import type { ColumnIds, Pruning } from './passes/pruning.js';
 import type { Rescaling } from './passes/rescale.js';
 import type { Signature, Spelling } from './passes/signature.js';
-import type { Versions } from './temporal-join/dimension.js';
 import type { DimensionNode } from './temporal-join/node.js';
+import type { Versions } from './temporal-join/versions.js';
 
 /** All that the engine knows of one kind of node. No member has a default, so no pass can overlook an operator. */
 export interface OperatorDefinition<N> {

@@ -2,6 +2,7 @@ import { textFormatNamed } from '../../formats/registry.js';
 import type { Capabilities } from '../capabilities.js';
 import type {
   Connector,
+  ConnectorRecipe,
   ProbeRequest,
   ReadRequest,
   Role,
@@ -9,7 +10,6 @@ import type {
   SourceReader,
   WriteRequest,
 } from '../connector.js';
-import type { ConnectorRecipe } from '../recipe.js';
 import { FILE_METADATA } from './assignment.js';
 import { listLocalFiles } from './listing.js';
 import { realPathOf, STANDARD_STREAM } from './location.js';

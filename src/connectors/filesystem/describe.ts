@@ -1,6 +1,6 @@
 import { countLineEnds } from '../../formats/ascii.js';
 import type { BinaryFormat } from '../../formats/binary/binary-format.js';
-import type { WorkbookSettings } from '../../formats/binary/formats.js';
+import type { WorkbookSettings } from '../../formats/binary/settings.js';
 import type { CsvSettings } from '../../formats/csv/settings.js';
 import { scanCsv } from '../../formats/infer/csv.js';
 import { JsonScan } from '../../formats/infer/json.js';

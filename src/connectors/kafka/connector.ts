@@ -3,6 +3,7 @@ import type { Capabilities } from '../capabilities.js';
 import {
   CHANGE_TIME,
   type Connector,
+  type ConnectorRecipe,
   type ProbeRequest,
   type ReadRequest,
   type SinkWriter,
@@ -10,7 +11,7 @@ import {
   type TableDeclaration,
   type WriteRequest,
 } from '../connector.js';
-import { type ConnectorRecipe, recipeOf } from '../recipe.js';
+import { recipeOf } from '../recipe.js';
 import { type KafkaTable, readKafkaTable, sinkTopicOf } from './table.js';
 
 const INSTANT = timestampType(3, 'timestamp-ltz');

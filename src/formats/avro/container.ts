@@ -13,7 +13,7 @@ import {
 } from '../binary/binary-format.js';
 import { checksum } from '../binary/checksum.js';
 import { packerFor, unpack } from '../binary/compression.js';
-import type { AvroSettings } from '../binary/formats.js';
+import type { AvroSettings } from '../binary/settings.js';
 import { zoneOf } from '../decode/styles.js';
 import type { BadRecord, DecodeRequest, EncodeRequest } from '../format.js';
 import { rowReader, skipValue } from './read-values.js';

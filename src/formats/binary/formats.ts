@@ -1,14 +1,16 @@
 import type { Options } from '../../types/options.js';
-import { type SpellingSettings, spellingSettingsOf } from '../spelling/cell-reader.js';
-import { type MemberNameRule, memberNameRuleOf } from '../spelling/member-names.js';
-import { type TotalsRule, totalsRuleOf } from '../spelling/totals.js';
+import { spellingSettingsOf } from '../spelling/cell-reader.js';
+import { memberNameRuleOf } from '../spelling/member-names.js';
+import { totalsRuleOf } from '../spelling/totals.js';
 import type { BinaryFormat } from './binary-format.js';
-
-interface SchemaSettings {
-  readonly memberNames?: MemberNameRule;
-  readonly allowsMissing: boolean;
-  readonly skipsBadRecords: boolean;
-}
+import {
+  type SchemaSettings,
+  PARQUET_COMPRESSIONS,
+  type ParquetSettings,
+  AVRO_CODECS,
+  type AvroSettings,
+  type WorkbookSettings,
+} from './settings.js';
 
 function schemaSettings(options: Options): SchemaSettings {
   return {
@@ -16,12 +18,6 @@ function schemaSettings(options: Options): SchemaSettings {
     allowsMissing: options.flag('fail-on-missing-field') === false,
     skipsBadRecords: options.flag('ignore-parse-errors') ?? false,
   };
-}
-
-const PARQUET_COMPRESSIONS = ['snappy', 'zstd', 'gzip', 'brotli', 'uncompressed'] as const;
-
-export interface ParquetSettings extends SchemaSettings {
-  readonly compression: (typeof PARQUET_COMPRESSIONS)[number];
 }
 
 const parquet: BinaryFormat<ParquetSettings> = {
@@ -35,14 +31,6 @@ const parquet: BinaryFormat<ParquetSettings> = {
   load: async () => (await import('../parquet/codec.js')).parquetCodec,
 };
 
-const AVRO_CODECS = ['snappy', 'deflate', 'zstandard', 'null'] as const;
-
-export interface AvroSettings extends SchemaSettings {
-  readonly codec: (typeof AVRO_CODECS)[number];
-  /** Flink's older way, in which a TIMESTAMP is an instant at UTC. */
-  readonly legacyTimestamps: boolean;
-}
-
 const avro: BinaryFormat<AvroSettings> = {
   name: 'avro',
   extensions: ['.avro'],
@@ -54,17 +42,6 @@ const avro: BinaryFormat<AvroSettings> = {
   skipsBadRecords: (settings) => settings.skipsBadRecords,
   load: async () => (await import('../avro/container.js')).avroCodec,
 };
-
-export interface WorkbookSettings extends SpellingSettings {
-  /** A name, or a number from 1. */
-  readonly sheet?: string;
-  readonly hasHeader: boolean;
-  readonly totalsRow?: TotalsRule;
-  readonly nullLiteral?: string;
-  readonly trimsSpaces: boolean;
-  readonly allowsMissing: boolean;
-  readonly skipsBadRecords: boolean;
-}
 
 const xlsx: BinaryFormat<WorkbookSettings> = {
   name: 'xlsx',

@@ -13,8 +13,8 @@ import {
 } from '../binary/binary-format.js';
 import { fitColumns } from '../binary/fit-columns.js';
 import { indexOfName, withDeclaredNames } from '../binary/fit-value.js';
-import type { ParquetSettings } from '../binary/formats.js';
 import { matchColumn } from '../binary/match-columns.js';
+import type { ParquetSettings } from '../binary/settings.js';
 import { zoneOf } from '../decode/styles.js';
 import type { DecodeRequest } from '../format.js';
 import { assembler, ensureSlot } from './assemble.js';

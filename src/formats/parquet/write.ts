@@ -7,8 +7,8 @@ import type { Exact, Time, Value } from '../../types/value.js';
 import { formatScalar } from '../../types/value-text.js';
 import type { BinaryEncoder } from '../binary/binary-format.js';
 import { packerFor } from '../binary/compression.js';
-import type { ParquetSettings } from '../binary/formats.js';
 import { unitsOfTime, unitsPerMsFor } from '../binary/scalars.js';
+import type { ParquetSettings } from '../binary/settings.js';
 import type { EncodeRequest } from '../format.js';
 import { pandasMetadata } from './pandas-metadata.js';
 

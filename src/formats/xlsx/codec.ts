@@ -12,7 +12,7 @@ import {
   reportingDamage,
   type StoredFile,
 } from '../binary/binary-format.js';
-import type { WorkbookSettings } from '../binary/formats.js';
+import type { WorkbookSettings } from '../binary/settings.js';
 import { cellReadersOf, dateOrdersOf, wantedFieldsOf, zoneOf } from '../decode/styles.js';
 import type { BadRecord, DecodeRequest } from '../format.js';
 import { type CellReader, notNullReason, unreadableReason } from '../spelling/cell-reader.js';

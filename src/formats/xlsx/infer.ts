@@ -1,6 +1,6 @@
 import { AsofError } from '../../types/errors.js';
 import { asDamage, type FileField, type StoredFile } from '../binary/binary-format.js';
-import type { WorkbookSettings } from '../binary/formats.js';
+import type { WorkbookSettings } from '../binary/settings.js';
 import { extentOf, filledCount, headerIndex, namesAll, positionalNames } from '../infer/header.js';
 import { settle } from '../infer/settle.js';
 import { type ColumnGuess, TableGuess } from '../infer/table-guess.js';

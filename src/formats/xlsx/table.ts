@@ -1,6 +1,6 @@
 import { AsofError } from '../../types/errors.js';
 import { didYouMean } from '../../types/suggest.js';
-import type { WorkbookSettings } from '../binary/formats.js';
+import type { WorkbookSettings } from '../binary/settings.js';
 import { TITLE_ROWS_MAX } from '../csv/head.js';
 import type { DecodeRequest } from '../format.js';
 import { placesInHeader } from '../spelling/header-names.js';

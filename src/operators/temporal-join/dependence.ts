@@ -10,12 +10,12 @@ import { type Column, columnKindOf, valueAt } from '../../types/column.js';
 import { type DataType, sameType } from '../../types/data-type.js';
 import { formatScalar } from '../../types/value-text.js';
 import type { Pause } from '../operator.js';
-import type { Versions } from './dimension.js';
 import { type MatchFact, nextChangeOf } from './match-facts.js';
 import type { Matches, MatchSpec } from './matcher.js';
 import { Reach } from './reach.js';
 import { Release } from './release-rule.js';
 import type { Times } from './times.js';
+import type { Versions } from './versions.js';
 
 /** Whether a version later than an event can change the event's row. */
 export function dependsOnLaterVersions({ rules, facts }: MatchSpec): boolean {

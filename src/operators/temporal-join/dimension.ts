@@ -30,6 +30,7 @@ import { placeInLogOrder } from './log-order.js';
 import { type DimensionRules, ENDS_BEFORE_STARTS, type LogFollowing } from './rules.js';
 import type { SharedDimension } from './shared-dimension.js';
 import { compileTimes, instantWatermarkIn, StreamTime, type Times, withWatermarks } from './times.js';
+import type { Versions } from './versions.js';
 
 export interface DimensionSpec {
   /** Its versions are stored under `store`, and the rest of its state under `name`. */
@@ -51,27 +52,6 @@ export type VersionChanges = { readonly keys: PackedKeys; readonly times: Times 
 type Put = (row: number, version: NewVersion, followsLoss: boolean) => boolean;
 
 const NO_KEYS = new Int32Array(0);
-
-/** What a join needs of its versioned table. */
-export interface Versions {
-  readonly table: VersionTable;
-  /** Set if the versions lie there, and not in `table`. That is settled once the dimension has ended. */
-  readonly partitioned?: PartitionedVersions | undefined;
-  readonly rules: DimensionRules;
-  readonly storedKinds: readonly Column['kind'][];
-  /** Nothing before this time is asked for, so a key's older history counts as pruned whether or not it has gone. */
-  readonly horizon: number;
-  /** The time of the clock when its latest row came. */
-  readonly lastRowAt: number;
-  /** The greatest time of a version so far. In batch mode it is kept only where the end is a pause. */
-  readonly latestTime: number;
-  /** Keeps the history that a join can still ask for: that from `oldestTime()` on. */
-  retainFor(oldestTime: () => number): void;
-  /** Events up to this time have been joined without waiting for the watermark. */
-  noteJoinedUpTo(time: number): void;
-  /** In stream mode, calls `listener` after each change. */
-  onChange(listener: (changes: VersionChanges) => Promise<void>): void;
-}
 
 /**
  * Keeps the versions of a table for the joins against it. It hands on no rows, only how far its versions are known to

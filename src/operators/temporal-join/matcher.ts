@@ -10,12 +10,12 @@ import { type Batch, keepRows, withColumns } from '../../types/batch.js';
 import { type Column, fillAtNulls } from '../../types/column.js';
 import { OWN_ARRAYS, type Room } from '../../types/room.js';
 import type { Layout, NamedColumn } from '../layout.js';
-import type { Versions } from './dimension.js';
 import { compileKeys } from './keys.js';
 import { factColumn, type MatchFact } from './match-facts.js';
 import type { MatchRules } from './rules.js';
 import { boundsOf, type Candidates, TieBreaker } from './ties.js';
 import type { Times } from './times.js';
+import type { Versions } from './versions.js';
 
 export interface MatchSpec {
   readonly keys: readonly Expr[];

@@ -1,9 +1,9 @@
 import { Miss } from '../../state/versions/miss-reasons.js';
 import { roughMsOf } from '../../types/duration.js';
 import { NO_PROGRESS, type Progress, watermarkSince } from '../progress.js';
-import type { Versions } from './dimension.js';
 import type { Matches } from './matcher.js';
 import type { MatchRules } from './rules.js';
+import type { Versions } from './versions.js';
 import type { WaitingGroup } from './waiting-events.js';
 
 /** Why an event may be joined now. */

@@ -1,8 +1,8 @@
 import type { SharedIndex } from '../../state/versions/version-index.js';
 import { VersionTable } from '../../state/versions/version-table.js';
 import type { Column } from '../../types/column.js';
-import type { Versions } from './dimension.js';
 import type { DimensionRules } from './rules.js';
+import type { Versions } from './versions.js';
 
 /** A dimension that has ended, as plain data. Its index lies in shared memory, so sending it to a thread copies no version. */
 export interface SharedDimension {

@@ -3,7 +3,7 @@ import type { Encoder } from '../../formats/format.js';
 import { textFormatNamed } from '../../formats/registry.js';
 import { withoutIdleUpdates } from '../../operators/changes/updates.js';
 import type { FailedRow, Operator, OperatorContext } from '../../operators/operator.js';
-import type { Versions } from '../../operators/temporal-join/dimension.js';
+import type { Versions } from '../../operators/temporal-join/versions.js';
 import { MemoryBudget } from '../../state/memory/budget.js';
 import { decodeBatch, encodeBatch } from '../../state/rows/batch-codec.js';
 import { memoryStorage } from '../../state/storage.js';

@@ -6,16 +6,14 @@ import { UTF_8 } from '../input/encodings.js';
 import { ENDED } from '../input/input.js';
 import { withStoredFile } from '../input/stored-input.js';
 import { TextInput } from '../input/text-input.js';
-import { type Content, contentOf } from './content.js';
+import { contentOf } from './content.js';
 import type { Adapter } from './part-writer.js';
+import type { Base } from './record.js';
 import { ANOTHER_PATH, cannotWrite } from './refusals.js';
 import type { FoundFile, Site } from './site.js';
 
 const CHUNK_BYTES = 1 << 20;
 const [LF, CR, QUOTE] = Buffer.from('\n\r"');
-
-/** What a file held before rows were added to it, and how they must be written to fit. */
-export type Base = Content & { readonly shape: number; readonly lacksLineEnd?: boolean; readonly hasCrlf?: boolean };
 
 /** Refuses a file with which the rows would not read as one. */
 export async function baseOf(site: Site, file: FoundFile): Promise<Base> {

@@ -1,10 +1,9 @@
-import { createHash } from 'node:crypto';
 import { type Field, formatType } from '../../../types/data-type.js';
 import type { Identity, OutputRequest, WriteOrigin } from '../../output-request.js';
 import { relative } from '../file-system/paths.js';
 import { realPathOf } from '../location.js';
 import type { FileTable } from '../table.js';
-import type { Target } from './target.js';
+import { hashOf, type Target } from './target.js';
 
 export type WriteMode = 'replace' | 'overwrite' | 'append';
 
@@ -35,10 +34,6 @@ export interface AuthorState {
   readonly dir?: string;
   /** Stands for the name under which the state keeps this output's ledger. */
   readonly ledger: string;
-}
-
-export function hashOf(...parts: readonly unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 24);
 }
 
 export function writeModeOf({ appends }: FileTable, { overwrites }: OutputRequest): WriteMode {

@@ -1,13 +1,13 @@
 import { AsofError } from '../../../types/errors.js';
 import { shownPath } from '../../local-disk.js';
-import { adapterFor, type Base, baseOf } from './append.js';
+import { adapterFor, baseOf } from './append.js';
 import { type Author, sameLayout } from './author.js';
 import { replacedIn } from './clearance.js';
 import type { Content } from './content.js';
 import type { Ledger } from './ledger.js';
 import { OutputFile } from './output-file.js';
 import type { PartWriter } from './part-writer.js';
-import type { Claim } from './record.js';
+import type { Base, Claim } from './record.js';
 import { resume } from './resume.js';
 import { type FoundFile, findFile, type Site } from './site.js';
 

@@ -4,8 +4,8 @@ import type { EarlierBookmarks } from '../../past.js';
 import { isAbsolute, relative, resolve } from '../file-system/paths.js';
 import { fileSystemAt, type Location } from '../location.js';
 import type { FileTable } from '../table.js';
-import { hashOf } from './author.js';
 import { type Content, sameContent } from './content.js';
+import { hashOf } from './target.js';
 
 /** The files of version 1 have no record beside them. */
 const VERSION = 2;

@@ -3,7 +3,7 @@ import type { WriteOrigin } from '../../output-request.js';
 import type { EarlierBookmarks } from '../../past.js';
 import { fileFault, shownPath } from '../../local-disk.js';
 import { dirname, join } from '../file-system/paths.js';
-import { authorOf, hashOf, sharesState, writeModeOf } from './author.js';
+import { authorOf, sharesState, writeModeOf } from './author.js';
 import { namedPartitions, replacedAnyway, replacedIn } from './clearance.js';
 import { checkNeighbour, outdatedFiles } from './columns.js';
 import { earlierParts, type Part } from './earlier-parts.js';
@@ -14,6 +14,7 @@ import { removeKillMarker } from './resume.js';
 import { rewrittenPart } from './rewrite.js';
 import type { FoundFile, SinkSetup, Site } from './site.js';
 import { entriesIn, surveyOf } from './survey.js';
+import { hashOf } from './target.js';
 
 /** What a publication is for. Only that of a checkpoint moves the ledger. */
 export type Occasion = 'checkpoint' | 'show' | 'finish';

@@ -3,7 +3,6 @@ import { shownPath } from '../../local-disk.js';
 import { type FileStatus, readText } from '../file-system/file-system.js';
 import { join } from '../file-system/paths.js';
 import { stampOf } from '../stamp.js';
-import type { Base } from './append.js';
 import type { Author } from './author.js';
 import { type Content, contentOf, sameContent } from './content.js';
 import type { Target } from './target.js';
@@ -180,3 +179,6 @@ function newerRecord({ path, recordPath }: Target): AsofError {
     `cannot write ${shownPath(path)}: its record ${shownPath(recordPath)} was written by a newer asof; upgrade, or write to another path`,
   );
 }
+
+/** What a file held before rows were added to it, and how they must be written to fit. */
+export type Base = Content & { readonly shape: number; readonly lacksLineEnd?: boolean; readonly hasCrlf?: boolean };

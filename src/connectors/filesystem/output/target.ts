@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { basename, extname } from 'node:path';
 import { AsofError } from '../../../types/errors.js';
 import { compressionToWrite, type FileCompression } from '../compression.js';
@@ -7,7 +8,6 @@ import { dirname, join, relative, segmentsOf } from '../file-system/paths.js';
 import { fileFormatNamed } from '../formats.js';
 import { realPathOf } from '../location.js';
 import type { FileTable } from '../table.js';
-import { hashOf } from './author.js';
 
 /** The file that a sink writes, or the folder that its part files go to. */
 export interface Destination {
@@ -116,4 +116,8 @@ async function canHoldRecordOf(fileSystem: WritableFileSystem, outside: string, 
     return false;
   }
   return ((await fileSystem.stat(inside)) ?? status).volume === status.volume;
+}
+
+export function hashOf(...parts: readonly unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 24);
 }

@@ -1,4 +1,4 @@
-import type { ConnectorRecipe } from '../../../connectors/recipe.js';
+import type { ConnectorRecipe } from '../../../connectors/connector.js';
 import type { TaskPlan } from '../../../plan/distribute.js';
 import { needsUserCode } from '../../../plan/operators.js';
 import { connectorOf, type Plan } from '../../../plan/plan.js';
