@@ -72,13 +72,13 @@ async function reportContest(rig, raceOf, program, threads, options) {
   timesTable([theirs, ours]);
   console.log(`- the committed answer of each engine, which is DuckDB's: ${ours.answer}`);
   console.log(`- Kafka Streams, on ${javaVersion()}: ${[...JVM, ...optionArguments(settings)].join(' ')}`);
-  console.log('- asof: its defaults and --state, in one process for each thread');
+  console.log('- asof: its defaults, --state and --threads, in one process');
   target("speed, as a multiple of Kafka Streams'", theirs.seconds / ours.seconds, { atLeast: 5 }, 'x');
   recordHeadline(options, { peer: 'Kafka Streams', work: `exactly once, ${threadCount(threads)}`, ours, theirs });
 }
 
 async function reportVariants(rig, raceOf) {
-  heading('Other ways to run it, in one process');
+  heading('Other ways to run it, on one thread');
   const results = await raceOf({
     'repartitioned, state in memory': rig.asof({}),
     'repartitioned, with --state': rig.asof({ durable: true }),

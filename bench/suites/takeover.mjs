@@ -71,7 +71,9 @@ async function timeTakeovers(tools, { dir, versions, runs, replicas, durable }) 
     const script = await prepare(tools, { dir, topics, servers: broker.servers, versions, userCount, replicas });
     const stateOf = (number) => join(dir, `state-${number}`);
     const start = (number) =>
-      live.push(new Instance(COMMAND, ['run', script, ...(durable ? ['--state', stateOf(number)] : [])]));
+      live.push(
+        new Instance(COMMAND, ['run', script, '--threads', '1', ...(durable ? ['--state', stateOf(number)] : [])]),
+      );
     const isShared = (instance) =>
       instance.tasks.length === PARTITIONS / 2 && standbysOf(instance).length === (replicas * PARTITIONS) / 2;
 

@@ -18,18 +18,18 @@ const POLL_MS = 50;
 const QUIET_MS = 1500;
 const STALL_MS = 90_000;
 
-/** Processes that run until they are killed. */
-class Processes {
+/** A process that runs until it is killed. */
+class EngineProcess {
   #stderr = '';
 
-  constructor(command, argumentLists) {
-    this.children = argumentLists.map((args) => spawn(command, args, { stdio: ['ignore', 'ignore', 'pipe'] }));
-    this.exits = this.children.map((child) => once(child, 'exit'));
-    for (const child of this.children) child.stderr.on('data', (chunk) => (this.#stderr += chunk));
+  constructor(command, args) {
+    this.child = spawn(command, args, { stdio: ['ignore', 'ignore', 'pipe'] });
+    this.exit = once(this.child, 'exit');
+    this.child.stderr.on('data', (chunk) => (this.#stderr += chunk));
   }
 
   get isAlive() {
-    return this.children.every((child) => child.exitCode === null && child.signalCode === null);
+    return this.child.exitCode === null && this.child.signalCode === null;
   }
 
   check(isWell = true) {
@@ -37,13 +37,12 @@ class Processes {
   }
 
   usage() {
-    const sum = (figure) => this.children.reduce((all, { pid }) => all + usageOf(pid)?.[figure], 0);
-    return { cpuSeconds: sum('cpuSeconds'), peakMb: sum('peakMb') };
+    return usageOf(this.child.pid);
   }
 
   async kill(signal) {
-    for (const child of this.children) child.kill(signal);
-    await Promise.all(this.exits);
+    this.child.kill(signal);
+    await this.exit;
   }
 }
 
@@ -70,7 +69,6 @@ export class KafkaRig {
     );
   }
 
-  /** An instance works on one thread, so there is one for each. */
   asof({ options = {}, durable = false, threads = 1, clicks = this.clicks }) {
     return (name, output, state) => {
       const script = join(this.scratch, 'application.sql');
@@ -82,8 +80,8 @@ export class KafkaRig {
         CREATE TABLE result (${columnList(this.job.result)}) ${this.#on(output)};
         INSERT INTO result ${this.job.query};`,
       );
-      const args = [COMMAND, 'run', script, ...(durable ? ['--state', state] : [])];
-      return new Processes(process.execPath, Array(threads).fill(args));
+      const args = [COMMAND, 'run', script, '--threads', String(threads), ...(durable ? ['--state', state] : [])];
+      return new EngineProcess(process.execPath, args);
     };
   }
 
@@ -99,21 +97,21 @@ export class KafkaRig {
         'join.output': output,
       };
       const quiet = [`-Djava.io.tmpdir=${this.scratch}`, '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn'];
-      return new Processes(JAVA, [[...quiet, ...java, ...optionArguments({ ...places, ...settings })]]);
+      return new EngineProcess(JAVA, [...quiet, ...java, ...optionArguments({ ...places, ...settings })]);
     };
   }
 
-  /** Starts an engine under a new name, gives `use` its processes and its output topic, and removes all that it made. */
+  /** Starts an engine under a new name, gives `use` its process and its output topic, and removes all that it made. */
   async using(engine, use) {
     const { kafka } = this;
     const [name, state] = [kafka.name('bench'), join(this.scratch, 'state')];
     // Kafka Streams stamps its output with the events' times, which may be older than the broker keeps records.
     const output = await kafka.topic(`${name}-output`, PARTITIONS, { 'retention.ms': -1 });
-    const processes = engine(name, output, state);
+    const running = engine(name, output, state);
     try {
-      return await use(processes, output);
+      return await use(running, output);
     } finally {
-      await processes.kill('SIGKILL');
+      await running.kill('SIGKILL');
       for (const topic of await kafka.topicNames()) if (topic.startsWith(name)) await kafka.deleteTopic(topic);
       rmSync(state, { recursive: true, force: true });
     }
@@ -122,9 +120,9 @@ export class KafkaRig {
   /** For `race`: an engine is timed from its start until its last row is committed. */
   contender(name, engine) {
     let answer;
-    const replay = async (processes, output) => {
-      const sample = await this.#untilWhole(processes, output);
-      await processes.kill('SIGKILL');
+    const replay = async (running, output) => {
+      const sample = await this.#untilWhole(running, output);
+      await running.kill('SIGKILL');
       answer ??= await this.#digestOf(output);
       return sample;
     };
@@ -132,15 +130,15 @@ export class KafkaRig {
   }
 
   /** While the engine works, only offsets are watched, which costs it nothing. Markers take some, so rows are counted after. */
-  async #untilWhole(processes, output) {
+  async #untilWhole(running, output) {
     const startedAt = performance.now();
     let [offsets, grewAt, usage] = [0, startedAt];
     for (;;) {
       await sleep(POLL_MS);
       const now = await this.kafka.offsetCount(output);
-      if (now > offsets) [offsets, grewAt, usage] = [now, performance.now(), processes.usage()];
+      if (now > offsets) [offsets, grewAt, usage] = [now, performance.now(), running.usage()];
       const quietMs = performance.now() - grewAt;
-      processes.check(quietMs < STALL_MS);
+      running.check(quietMs < STALL_MS);
       if (offsets < this.events || quietMs < QUIET_MS) continue;
       let rows = 0;
       await this.kafka.follow(output, ({ length }) => (rows += length));
