@@ -1,7 +1,8 @@
 import type { BlockDecoder } from '../../connectors/connector.js';
 import type { OperatorContext } from '../../operators/operator.js';
 import type { Dataflow } from '../dataflow.js';
-import type { StageTasks } from './stage-tasks.js';
+import type { StepFigures } from '../figures.js';
+import type { NamedNode } from '../state-names.js';
 import type { ThreadPool } from './thread-pool.js';
 
 /** When other threads are worth their cost. No result depends on these, which the simulator shows by varying them. */
@@ -36,12 +37,18 @@ export interface Workers {
   readonly isStateRead: boolean;
 }
 
+/** The tasks of a stage, as the task that owns them sees them. */
+export interface RegisteredTasks {
+  figuresOf(node: NamedNode): StepFigures[];
+  close(): Promise<void>;
+}
+
 /** What the stages of a task share. */
 export interface StageContext extends Workers {
   readonly dataflow: Dataflow;
   readonly operators: OperatorContext;
   /** Gives the tasks of a stage their number, and has them counted and closed with the task. */
-  register(tasks: StageTasks): number;
+  register(tasks: RegisteredTasks): number;
   /** Numbers a turn: some rows that have left for a stage, and whose results are yet to be handed on. */
   beginTurn(): number;
   /** The number of the oldest turn that is not over, or else of the next. */

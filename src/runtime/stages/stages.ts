@@ -22,11 +22,10 @@ import type { StepFigures } from '../figures.js';
 import type { SinkEnd } from '../sink-end.js';
 import type { NamedNode } from '../state-names.js';
 import { type BlockRoute, BlockStage } from './block-stage.js';
-import type { StageContext, Workers } from './context.js';
+import type { RegisteredTasks, StageContext, Workers } from './context.js';
 import { PartitionChoice } from './partition-choice.js';
 import type { PartitionedStage } from './partitioned-stage.js';
 import { SinkStage } from './sink-stage.js';
-import type { StageTasks } from './stage-tasks.js';
 
 export class Stages {
   readonly #context: StageContext;
@@ -35,7 +34,7 @@ export class Stages {
   /** Each after those that it reads. */
   readonly #choices: PartitionChoice[] = [];
   readonly #sinkStages: SinkStage[] = [];
-  readonly #tasks: StageTasks[] = [];
+  readonly #tasks: RegisteredTasks[] = [];
   #nextTurn = 0;
 
   constructor(workers: Workers, dataflow: Dataflow, operators: OperatorContext, sinks: ReadonlyMap<SinkNode, SinkEnd>) {
