@@ -16,6 +16,8 @@ export interface StepFigures {
   readonly progress: Progress;
   readonly join?: JoinCounts;
   readonly table?: TableFigures;
+  /** Set for a table that has spilled to partitions on disk. */
+  readonly isInPartitions?: boolean;
 }
 
 export function figuresOf(dataflow: Dataflow, node: NamedNode): StepFigures {
@@ -27,6 +29,7 @@ export function figuresOf(dataflow: Dataflow, node: NamedNode): StepFigures {
     waitingRows: operator?.waitingRows ?? 0,
     join: operator instanceof TemporalJoin ? sumOfCounts([operator.counts]) : undefined,
     table: operator instanceof Dimension ? tableFiguresOf(operator) : undefined,
+    isInPartitions: operator instanceof Dimension && operator.partitioned !== undefined,
   };
 }
 

@@ -98,6 +98,48 @@ describe.each([
   });
 });
 
+test.each([
+  ['a log that has lost its start', '', { mode: 'batch' }, true],
+  ['a cap on versions', "SET 'asof.history.max-versions' = '3';", { mode: 'stream', readsFirst: true }, false],
+  ['a retention', "SET 'asof.history.retention' = '10 ms';", { mode: 'stream', liveUntil: 100 }, false],
+] as const)(
+  'history that has gone through %s is expired in a table that spills too',
+  async (_, setting, run, isLossy) => {
+    let expired = 0;
+    for (const seed of SEEDS) {
+      const random = seededRandom(seed);
+      const [early, late] = [randomRows(random, 200), randomRows(random, 200)];
+      // Where the run is live, one event moves the horizon, the versions follow, and the other events are late.
+      const at = (time: number, rows: Row[]) => rows.map((row) => ({ ...row, ...('liveUntil' in run && { $at: time }) }));
+      const tables = {
+        e: [[{ k: 'key 0', ts: 700 }, ...at(80, randomRows(random, 150))]],
+        d: [at(20, early), at(20, late).map((row) => ({ ...row, $followsLoss: isLossy }))],
+      };
+      const script = `${setting} CREATE TABLE e (${COLUMNS}, ${WATERMARK}); CREATE TABLE d (${COLUMNS}, ${VERSIONED}); ${asOf()}`;
+      const { free, limited, hasSpilled } = await bothWays({ script, tables, seed, ...run });
+      // For an event that has waited and lies past the retention, the order of the sweep decides what is still there.
+      const isSure = (_: Row, at: number) =>
+        !setting.includes('retention') || [free, limited].every(({ rows }) => rows[at].reason !== 'expired');
+      expect(limited.rows.filter(isSure), `seed ${seed}`).toEqual(free.rows.filter(isSure));
+      if (hasSpilled) expired += limited.stats.joins[0].unmatched.expired ?? 0;
+    }
+    expect(expired).toBeGreaterThan(0);
+  },
+);
+
+test('endless events are joined to a table that has spilled as they come', async () => {
+  const random = seededRandom(1);
+  const values = Array.from({ length: 300 }, (_, v) => `('key ${random.below(9)}', TO_TIMESTAMP_LTZ(${random.below(500)}, 3), ${v})`);
+  const script = `CREATE TABLE e (${COLUMNS}, ${WATERMARK});
+    CREATE VIEW d AS SELECT k, CAST(ts AS TIMESTAMP(3)) AS ts, v FROM (VALUES ${values.join()}) AS t (k, ts, v);
+    SELECT e.k, e.ts, d.v, o.v AS w FROM e ASOF LEFT JOIN d ON e.k = d.k AND e.ts >= d.ts LEFT JOIN d AS o ON o.ts = e.ts`;
+  const e = [randomRows(random, 100).map((row, index) => ({ ...row, $at: index }))];
+  const run = { script, tables: { e }, seed: 1, mode: 'stream', readsFirst: true, liveUntil: 200 } as const;
+  const { free, limited, hasSpilled } = await bothWays(run);
+  expect(free.rows.length).toBeGreaterThanOrEqual(100);
+  expect([limited.rows, hasSpilled]).toEqual([free.rows, true]);
+});
+
 const ORDINARY_JOINS = [
   'a.k = b.k',
   'a.k IS NOT DISTINCT FROM b.k AND a.v < b.v - 80',

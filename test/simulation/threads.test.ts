@@ -7,6 +7,7 @@ test('several threads give what one does, through pauses, reordering, deaths and
   expect([...coverage].sort()).toEqual([
     'a reject',
     'a restart',
+    'a spill',
     'a task waits to be asked for more',
     'a worker dies',
     'an error',

@@ -199,8 +199,13 @@ export async function simulateThreads(seed: number, coverage: Coverage = new Set
   const random = seededRandom(seed);
   const test = caseOf(random);
   const alone = await run(test, random, 1, coverage);
-  const together = await run(test, random, 4, coverage);
-  const context = `seed ${seed}, in ${test.mode} mode${test.isDurable ? ' with state' : ''}:${test.script}\n`;
+  // A join that spills gives no row before it has read all its events, so it fails and ends early in its own way.
+  const maySpill = seed % 2 === 0 && /JOIN d.*$/.test(test.script) && !/LIMIT|GROUP BY|ORDER BY/.test(test.script);
+  const isClean = alone.error === undefined && alone.rejects?.length === 0;
+  const budget = maySpill && isClean ? `SET 'asof.memory' = '${1 + (seed % 7)} KB';` : '';
+  const together = await run({ ...test, script: budget + test.script }, random, 4, coverage);
+  if (together.stats?.counters.spilledBytes) coverage.add('a spill');
+  const context = `seed ${seed}, in ${test.mode} mode${test.isDurable ? ' with state' : ''}:${budget}${test.script}\n`;
   const same = (what: string, of: (outcome: typeof alone) => unknown) => {
     const [actual, expected] = [of(together), of(alone)];
     try {
@@ -230,6 +235,7 @@ export async function simulateThreads(seed: number, coverage: Coverage = new Set
     ({ stats }) =>
       stats && {
         ...stats,
+        counters: { ...stats.counters, spilledBytes: 0 },
         joins: stats.joins.map((join) => ({ ...join, stateBytes: 0, versions: 0, sampleKeys: {} })),
       },
   );

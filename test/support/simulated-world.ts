@@ -14,14 +14,15 @@ import type { Backend } from '../../src/state/backends/backend.js';
 import { MemoryBackend } from '../../src/state/backends/memory.js';
 import { batchFromRows, batchOf, RowKind, rowAt } from '../../src/types/batch.js';
 import { DOUBLE, type Field } from '../../src/types/data-type.js';
+import { provenanceOf } from '../../src/types/provenance.js';
 import type { Value } from '../../src/types/value.js';
 import type { Random } from './random.js';
 
 /**
  * Columns by name, as the engine holds them: times in epoch milliseconds, decimals unscaled. `$kind` is a row kind, and
- * `$at` the time of the clock from which the row is in its log.
+ * `$at` the time of the clock from which the row is in its log. `$followsLoss` says that its log had lost earlier records.
  */
-export type Row = Record<string, Value> & { $kind?: keyof typeof RowKind; $at?: number };
+export type Row = Record<string, Value> & { $kind?: keyof typeof RowKind; $at?: number; $followsLoss?: boolean };
 
 export class Crash extends Error {}
 
@@ -169,7 +170,9 @@ export class World {
       const kinds = rows.some((row) => row.$kind)
         ? Uint8Array.from(rows, (row) => RowKind[row.$kind ?? 'insert'])
         : null;
-      return { kind: 'rows', partition, batch: batchOf(rows.length, columns, kinds) };
+      const lossy = { table: '', origin: partition, unit: 'offset', followsLoss: true } as const;
+      const provenance = rows.some((row) => row.$followsLoss) ? provenanceOf(lossy) : null;
+      return { kind: 'rows', partition, batch: batchOf(rows.length, columns, kinds, null, provenance) };
     };
 
     return {

@@ -119,7 +119,7 @@ export class GraceJoin extends PartitionedJoin {
     return super.hasManyRounds && !this.#options.padsBuilt;
   }
 
-  protected *answer(round: Round, answers: RecordLog[]): Generator<void, void> {
+  protected *answer(round: Round, answers: RecordLog[]): Generator<number, void> {
     const { padsBuilt } = this.#options;
     for (const [partition, probes] of round.probes.entries()) {
       if (probes.count === 0 && !padsBuilt) continue;
@@ -130,7 +130,7 @@ export class GraceJoin extends PartitionedJoin {
       for (const log of [found, failures]) log.flush();
       answers.push(found, failures);
       if (padsBuilt) this.#noteAlone(partners, matched, round.newLog());
-      yield;
+      yield matched.length + probes.count;
     }
   }
 

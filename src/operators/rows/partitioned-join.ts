@@ -8,9 +8,16 @@ import type { OperatorContext, Output } from '../operator.js';
 import { NO_PROGRESS, type Progress } from '../progress.js';
 import { Spool } from './spool.js';
 
-/** Takes the steps of a long piece of work, and lets timers, signals and queries have their turn between them. */
-export async function inTurns(steps: Iterable<void>): Promise<void> {
-  for (const _ of steps) await setImmediate();
+const ROWS_PER_TURN = 100_000;
+
+/** Takes the steps of a long piece of work, each of so many rows, and lets timers, signals and queries run between. */
+export async function inTurns(steps: Iterable<number> | AsyncIterable<number>): Promise<void> {
+  let rows = 0;
+  for await (const count of steps) {
+    if ((rows += count) < ROWS_PER_TURN) continue;
+    rows = 0;
+    await setImmediate();
+  }
 }
 
 /** The probing rows that are joined in one pass over the partitions. */
@@ -43,7 +50,7 @@ export class Round {
  * answers its share, and the answers are merged by position beside the spool. All reads and writes are of whole blocks.
  *
  * In batch mode there is one such round, at the end. In stream mode there is also one whenever the input has been read
- * to the end of its log, or has brought as many rows as the partitions hold.
+ * to the end of its log, or if it is endless, has brought as many rows as the partitions hold.
  */
 export abstract class PartitionedJoin {
   protected readonly output: Output;
@@ -67,7 +74,8 @@ export abstract class PartitionedJoin {
     if (this.#progress.ended) return;
     const hasCaughtUp = progress.caughtUpAt > this.#progress.caughtUpAt;
     this.#progress = progress;
-    const isDue = this.hasManyRounds && (hasCaughtUp || this.waitingRows > this.partitions.recordCount);
+    const isEndless = this.context.believableUpTo() < Infinity;
+    const isDue = this.hasManyRounds && (hasCaughtUp || (isEndless && this.waitingRows > this.partitions.recordCount));
     if (progress.ended) await this.#run(this.round(), true);
     else if (this.#round !== undefined && !isDue) return this.#round.spool.note(progress);
     else await this.flush();
@@ -88,7 +96,7 @@ export abstract class PartitionedJoin {
   }
 
   /** Answers the probes, partition by partition, and adds logs of answers whose order is a position in the spool. */
-  protected abstract answer(round: Round, answers: RecordLog[], isLast: boolean): Iterable<void>;
+  protected abstract answer(round: Round, answers: RecordLog[], isLast: boolean): Iterable<number>;
 
   /** Hands on the joined rows of a spooled batch, whose answers `merge` gives. */
   protected abstract emit(batch: Batch, position: number, merge: PositionMerge): Promise<void>;
@@ -100,7 +108,13 @@ export abstract class PartitionedJoin {
     const answers: RecordLog[] = [];
     for (const log of round.probes) log.flush();
     await inTurns(this.answer(round, answers, isLast));
-    const merge = new PositionMerge(answers);
+    await inTurns(this.#replay(round, new PositionMerge(answers)));
+    if (isLast) await this.finish();
+    round.close();
+    this.#round = undefined;
+  }
+
+  async *#replay(round: Round, merge: PositionMerge): AsyncGenerator<number, void> {
     for (const entry of round.spool.replay(this.output.keepsNoBatch === true)) {
       if ('progress' in entry) {
         await this.output.advance(entry.progress);
@@ -108,10 +122,7 @@ export abstract class PartitionedJoin {
       }
       merge.open(entry.position, entry.batch.length);
       await this.emit(entry.batch, entry.position, merge);
-      await setImmediate();
+      yield entry.batch.length;
     }
-    if (isLast) await this.finish();
-    round.close();
-    this.#round = undefined;
   }
 }

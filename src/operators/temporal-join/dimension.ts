@@ -51,6 +51,9 @@ export type VersionChanges = { readonly keys: PackedKeys; readonly times: Times 
 /** Takes the version that a row of a batch makes. False if a later change hides it altogether. */
 type Put = (row: number, version: NewVersion, followsLoss: boolean) => boolean;
 
+/** What a table that has spilled uses of a budget that is larger, or has no limit. */
+const WORKING_BYTES_MAX = 2 ** 31;
+
 const NO_KEYS = new Int32Array(0);
 
 /**
@@ -226,12 +229,18 @@ export class Dimension implements Operator, Versions {
   }
 
   #keepToBudget(): void {
+    const { index, isResident } = this.table;
+    if (this.partitioned !== undefined || !isResident) return;
+    if (this.#reservation?.resize(index.peakBytes) === false || index.isFull) this.spill();
+  }
+
+  /** Moves the versions to disk, unless they are there. Call it before the end of the input. */
+  spill(): void {
     const { table } = this;
     const reservation = this.#reservation;
     if (reservation === undefined || this.partitioned !== undefined || !table.isResident) return;
-    if (reservation.resize(table.index.peakBytes) && !table.index.isFull) return;
     const { memory, storage, streaming } = this.#context;
-    const bytes = Math.min(reservation.allowance(), table.index.peakBytes);
+    const bytes = Math.min(reservation.allowance(), WORKING_BYTES_MAX);
     // Queries may read the table after the task is over, so its files last as long as the storage.
     const own = memory.lastingPart(bytes);
     if (streaming && !this.rules.isReadFirst) {

@@ -101,7 +101,7 @@ export class PartitionedLookup extends PartitionedJoin {
   }
 
   /** Partitions are taken in the direction in which the join falls back, as an event may have to go on in a later one. */
-  protected *answer(round: Round, answers: RecordLog[], isLast: boolean): Generator<void, void> {
+  protected *answer(round: Round, answers: RecordLog[], isLast: boolean): Generator<number, void> {
     const { versions, spec } = this.#options;
     const { looksForward } = this.#matcher;
     // An event that goes on asks for the very version that it had reached.
@@ -125,7 +125,7 @@ export class PartitionedLookup extends PartitionedJoin {
         for (const [other, next] of carried) queues[other].push(next);
         answers.push(own);
       }
-      yield;
+      yield this.partitions.logs[partition].count + round.probes[partition].count;
     }
   }
 

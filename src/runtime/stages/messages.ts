@@ -36,7 +36,9 @@ export type Call =
       /** Numbers the rows of the frame, in the order in which they came to the stage. */
       readonly firstOrdinal: number;
     }
-  | { readonly kind: 'progress'; readonly input: number; readonly progress: Progress };
+  | { readonly kind: 'progress'; readonly input: number; readonly progress: Progress }
+  /** Another task's share of the stage's table has gone to partitions on disk, and this one's is to follow. */
+  | { readonly kind: 'spill' };
 
 /** Each gets one reply, whose rows are written into `spare`, or into a larger buffer of its kind. */
 export type Request =

@@ -43,7 +43,7 @@ export class PartitionChoice {
       },
       takesProgress: async (progress) => {
         this.#isMade ||= progress.ended;
-        this.stage?.advance(input, progress);
+        await this.stage?.advance(input, progress);
         return this.stage !== undefined;
       },
       demand: () => this.stage?.demand(input),
@@ -76,6 +76,6 @@ export class PartitionChoice {
       goesRowByRow: goesRowByRow(node),
     });
     this.stage = stage;
-    cut.inputs.forEach((from, index) => stage.advance(index, dataflow.outletOf(from).progress));
+    for (const [index, from] of cut.inputs.entries()) await stage.advance(index, dataflow.outletOf(from).progress);
   }
 }

@@ -88,7 +88,8 @@ export class PartitionedStage {
     this.#isAwaited ||= !this.#options.isAbsorbed[input];
   }
 
-  advance(input: number, progress: Progress): void {
+  async advance(input: number, progress: Progress): Promise<void> {
+    if (progress.ended && this.#options.goesRowByRow && this.#options.isAbsorbed[input]) await this.#spillAllOrNone();
     for (const calls of this.#calls) calls.push({ kind: 'progress', input, progress });
     this.#isAwaited ||= progress.ended || !this.#options.isAbsorbed[input];
   }
@@ -112,6 +113,13 @@ export class PartitionedStage {
   async drain(): Promise<void> {
     this.#isAwaited = true;
     await this.settle();
+  }
+
+  /** A join to a table in partitions puts its rows off. They can be merged only if every task puts off the same ones. */
+  async #spillAllOrNone(): Promise<void> {
+    await this.drain();
+    const hasSpilled = this.#tasks.some(({ report }) => report?.steps.some(({ isInPartitions }) => isInPartitions));
+    if (hasSpilled) for (const calls of this.#calls) calls.push({ kind: 'spill' });
   }
 
   async #send(): Promise<void> {

@@ -3,8 +3,9 @@ import type { Encoder } from '../../formats/format.js';
 import { textFormatNamed } from '../../formats/registry.js';
 import { withoutIdleUpdates } from '../../operators/changes/updates.js';
 import type { FailedRow, Operator, OperatorContext } from '../../operators/operator.js';
+import { Dimension } from '../../operators/temporal-join/dimension.js';
 import type { Versions } from '../../operators/temporal-join/versions.js';
-import { MemoryBudget } from '../../state/memory/budget.js';
+import { MemoryBudget, SPILLED_BYTES } from '../../state/memory/budget.js';
 import { decodeBatch, encodeBatch } from '../../state/rows/batch-codec.js';
 import { memoryStorage } from '../../state/storage.js';
 import { type Batch, batchOf, detachBatch, takeRows, withProvenance } from '../../types/batch.js';
@@ -34,6 +35,7 @@ export interface StageTaskOptions {
 export class StageTask {
   readonly #options: StageTaskOptions;
   readonly #memory: MemoryBudget;
+  readonly #storage = memoryStorage();
   readonly #dataflow: Dataflow;
   readonly #inlets: readonly Outlet[];
   readonly #encoder: Encoder | undefined;
@@ -42,6 +44,7 @@ export class StageTask {
   readonly #runs: (Request & { kind: 'run' })[] = [];
   #reply = new ReplyWriter(new ArrayBuffer(0));
   #counters: [string, number][] = [];
+  #reportedSpill = 0;
   #now = 0;
   /** Whether the rows of the present run are handed over as they are. */
   #givesBatches = false;
@@ -59,7 +62,7 @@ export class StageTask {
     const context: OperatorContext = {
       streaming,
       env: { timeZone, now: () => Math.floor(this.#now) },
-      storage: memoryStorage(),
+      storage: this.#storage,
       memory: this.#memory,
       now: () => this.#now,
       believableUpTo: () => Infinity,
@@ -96,6 +99,7 @@ export class StageTask {
 
   async close(): Promise<void> {
     await this.#dataflow.close();
+    await this.#storage.close();
     this.#memory.close();
   }
 
@@ -121,9 +125,14 @@ export class StageTask {
       this.#scratch.clear();
       if (call.kind === 'block') await this.#takeBlock(call.block, call.isLent);
       else if (call.kind === 'rows') await this.#inlets[call.input].push(this.#rowsOf(call));
+      else if (call.kind === 'spill') this.#spill();
       else await this.#inlets[call.input].advance(call.progress);
       while (await this.#dataflow.resume());
     }
+  }
+
+  #spill(): void {
+    for (const operator of this.#dataflow.operators.values()) if (operator instanceof Dimension) operator.spill();
   }
 
   async #takeBlock(block: Block, isLent: boolean): Promise<void> {
@@ -195,6 +204,9 @@ export class StageTask {
   }
 
   #report(): TaskReport {
+    const { spilledBytes } = this.#memory;
+    if (spilledBytes > this.#reportedSpill) this.#counters.push([SPILLED_BYTES, spilledBytes - this.#reportedSpill]);
+    this.#reportedSpill = spilledBytes;
     const counters = [...this.#counters, ...Object.entries(this.#encoder?.takeCounts?.() ?? {})];
     this.#counters = [];
     return {

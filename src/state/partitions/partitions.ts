@@ -114,8 +114,8 @@ export class Partitions {
     return bound !== undefined && bound.order > -Infinity ? bound : undefined;
   }
 
-  /** Splits the partitions that are too large, once all records have come. It yields after each, to let others run. */
-  *seal(mayCutKeys: boolean): Generator<void, void> {
+  /** Splits the partitions that are too large, once all records have come. It yields the size of each, to let others run. */
+  *seal(mayCutKeys: boolean): Generator<number, void> {
     const bytesMax = clamp(this.#memoryBytes * PARTITION_SHARE, PARTITION_BYTES);
     const open = this.logs.map((log, at) => ({ log, bound: this.#ranges.bounds[at], isFinal: false })).reverse();
     for (const { log } of open) log.flush();
@@ -131,7 +131,7 @@ export class Partitions {
       const parts = this.#split(log, new Ranges(bounds));
       for (let at = parts.length - 1; at >= 0; at--)
         open.push({ log: parts[at], bound: bounds[at], isFinal: parts[at].count === log.count });
-      yield;
+      yield log.count;
     }
     this.logs = done.map(({ log }) => log);
     this.#ranges = new Ranges(done.map(({ bound }) => bound));

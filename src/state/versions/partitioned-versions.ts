@@ -63,8 +63,8 @@ export class PartitionedVersions {
     this.#append(this.partitions.indexOf(hash, version.time), hash, key, version, role);
   }
 
-  /** No more versions will come. It yields between partitions, to let others run. */
-  *seal(): Generator<void, void> {
+  /** No more versions will come. It yields the size of each partition that it has worked on, to let others run. */
+  *seal(): Generator<number, void> {
     const { partitions } = this;
     const { hasEnds, keepsTies } = this.#shape;
     yield* partitions.seal(!this.#needsWholeKeys && !(hasEnds && keepsTies));
@@ -75,7 +75,7 @@ export class PartitionedVersions {
       this.load(index);
       if (start !== undefined) openings[index] = this.#openingsAt(start);
       if (end !== undefined) this.#handOn(end, index + 1);
-      yield;
+      yield partitions.logs[index].count;
     }
     this.#handBack(openings);
   }
