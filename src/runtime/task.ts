@@ -320,7 +320,7 @@ export class Task {
   }
 
   stats(): Omit<Stats, 'threads' | 'elapsedMs'> {
-    const spilled = this.context.memory.spilledBytes;
+    const spilled = this.context.memory.spilledBytes + (this.account.counters.get(SPILLED_BYTES) ?? 0);
     return {
       mode: this.#options.mode,
       sources: this.account.sourceStats([...this.feeds.keys()]),

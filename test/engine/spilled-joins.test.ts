@@ -110,7 +110,8 @@ test.each([
       const random = seededRandom(seed);
       const [early, late] = [randomRows(random, 200), randomRows(random, 200)];
       // Where the run is live, one event moves the horizon, the versions follow, and the other events are late.
-      const at = (time: number, rows: Row[]) => rows.map((row) => ({ ...row, ...('liveUntil' in run && { $at: time }) }));
+      const at = (time: number, rows: Row[]) =>
+        rows.map((row) => ({ ...row, ...('liveUntil' in run && { $at: time }) }));
       const tables = {
         e: [[{ k: 'key 0', ts: 700 }, ...at(80, randomRows(random, 150))]],
         d: [at(20, early), at(20, late).map((row) => ({ ...row, $followsLoss: isLossy }))],
@@ -129,7 +130,10 @@ test.each([
 
 test('endless events are joined to a table that has spilled as they come', async () => {
   const random = seededRandom(1);
-  const values = Array.from({ length: 300 }, (_, v) => `('key ${random.below(9)}', TO_TIMESTAMP_LTZ(${random.below(500)}, 3), ${v})`);
+  const values = Array.from(
+    { length: 300 },
+    (_, v) => `('key ${random.below(9)}', TO_TIMESTAMP_LTZ(${random.below(500)}, 3), ${v})`,
+  );
   const script = `CREATE TABLE e (${COLUMNS}, ${WATERMARK});
     CREATE VIEW d AS SELECT k, CAST(ts AS TIMESTAMP(3)) AS ts, v FROM (VALUES ${values.join()}) AS t (k, ts, v);
     SELECT e.k, e.ts, d.v, o.v AS w FROM e ASOF LEFT JOIN d ON e.k = d.k AND e.ts >= d.ts LEFT JOIN d AS o ON o.ts = e.ts`;
