@@ -144,6 +144,23 @@ test('endless events are joined to a table that has spilled as they come', async
   expect([limited.rows, hasSpilled]).toEqual([free.rows, true]);
 });
 
+test('a checkpointed join loses no event to a table that is not stored and spills', async () => {
+  let spills = 0;
+  for (const seed of SEEDS) {
+    const random = seededRandom(seed);
+    const tables = {
+      e: [randomRows(random, 100)],
+      d: [randomRows(random, 300).map((row, at) => ({ ...row, k: `key ${at % 90}` }))],
+    };
+    const script = `CREATE TABLE e (${COLUMNS}, ${WATERMARK}); CREATE TABLE d (${COLUMNS}, ${VERSIONED}); ${asOf()}`;
+    const run = { script, tables, seed, mode: 'batch', crashes: 20, volatileTables: ['d'] } as const;
+    const { free, limited, hasSpilled } = await bothWays(run);
+    expect(limited.rows, `seed ${seed}`).toEqual(free.rows);
+    spills += Number(hasSpilled);
+  }
+  expect(spills).toBeGreaterThan(0);
+});
+
 const ORDINARY_JOINS = [
   'a.k = b.k',
   'a.k IS NOT DISTINCT FROM b.k AND a.v < b.v - 80',

@@ -3,12 +3,12 @@
  * batches, the clock, the checkpoints, and crashes at any point of a step or a checkpoint.
  */
 import { Catalog } from '../../src/plan/catalog.js';
-import type { Plan } from '../../src/plan/plan.js';
+import { openWriter, type Plan } from '../../src/plan/plan.js';
 import { interleaved } from '../../src/plan/rewrite/read-first.js';
 import type { Mode } from '../../src/plan/settings.js';
 import type { Reject } from '../../src/runtime/job.js';
 import { StepClock } from '../../src/runtime/step-clock.js';
-import { Task } from '../../src/runtime/task.js';
+import { type Endpoints, Task } from '../../src/runtime/task.js';
 import { parseScript } from '../../src/sql/parse.js';
 import { memoryStorage, Storage } from '../../src/state/storage.js';
 import { seededRandom } from './random.js';
@@ -37,6 +37,8 @@ export interface Simulation {
   readonly prepare?: (catalog: Catalog) => void;
   /** Changes the plan before each start. */
   readonly rewrite?: (plan: Plan) => Plan;
+  /** Dimensions are built anew from these tables at each start, and not stored, as whole tables are on Kafka. */
+  readonly volatileTables?: readonly string[];
   /** Sees the state that the run leaves. */
   readonly inspect?: (storage: Storage) => Promise<void>;
 }
@@ -81,6 +83,7 @@ export async function simulate(simulation: Simulation) {
       endless,
       storage,
       clock,
+      endpoints: simulation.volatileTables && endpointsWith(plan, simulation.volatileTables),
       wake() {},
       onReject: (row) => rejects.push(row),
     });
@@ -96,6 +99,14 @@ export async function simulate(simulation: Simulation) {
       await storage.close();
     }
   }
+}
+
+function endpointsWith(plan: Plan, volatileTables: readonly string[]): Endpoints {
+  return {
+    isVolatile: (node) => node.kind === 'dimension' || (node.kind === 'scan' && volatileTables.includes(node.table)),
+    read: () => undefined,
+    write: (sink, request) => openWriter(sink, plan, request),
+  };
 }
 
 function planOf(

@@ -9,6 +9,7 @@ import { MemoryBudget } from '../../state/memory/budget.js';
 import { memoryStorage } from '../../state/storage.js';
 import { NewVersion } from '../../state/versions/version-index.js';
 import type { Batch } from '../../types/batch.js';
+import { AsofError } from '../../types/errors.js';
 import type { Moment } from '../queries/times.js';
 import { spellDistance, spellMoment, spellStoredRow } from '../why/history.js';
 import { spellKey } from '../why/near-keys.js';
@@ -53,7 +54,13 @@ export class VersionSurvey {
 
   /** Returns the number of keys. */
   finish(tally: Tally): number {
-    const { table } = this.#dimension;
+    const { table, partitioned } = this.#dimension;
+    if (partitioned !== undefined) {
+      throw new AsofError(
+        'state',
+        `${this.#node.table} has too many versions for asof check, which holds them all in memory; check a part of it`,
+      );
+    }
     table.settle();
     const { index } = table;
     for (let key = 0; key < index.keys.size; key++) this.#surveyKey(key, tally);

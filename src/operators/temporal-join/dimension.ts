@@ -94,6 +94,7 @@ export class Dimension implements Operator, Versions {
   readonly #room = new ReusedRoom();
   readonly #streamTime = new StreamTime();
   readonly #version = new NewVersion();
+  #answersAtOnce: boolean;
   #joinedUpTo = -Infinity;
   #input = NO_PROGRESS;
 
@@ -106,6 +107,7 @@ export class Dimension implements Operator, Versions {
     this.#output = output;
     this.#context = context;
     this.#store = spec.store;
+    this.#answersAtOnce = context.streaming && !spec.rules.isReadFirst;
     this.#reservation = storage.hasBackend ? undefined : context.memory.reserve();
     this.#placement = {
       isOrdered: spec.followsLog === 'by-key',
@@ -161,6 +163,10 @@ export class Dimension implements Operator, Versions {
 
   retainFor(oldestTime: () => number): void {
     this.#oldestTimes.push(oldestTime);
+  }
+
+  answerAtOnce(): void {
+    this.#answersAtOnce = true;
   }
 
   noteJoinedUpTo(time: number): void {
@@ -239,11 +245,11 @@ export class Dimension implements Operator, Versions {
     const { table } = this;
     const reservation = this.#reservation;
     if (reservation === undefined || this.partitioned !== undefined || !table.isResident) return;
-    const { memory, storage, streaming } = this.#context;
+    const { memory, storage } = this.#context;
     const bytes = Math.min(reservation.allowance(), WORKING_BYTES_MAX);
     // Queries may read the table after the task is over, so its files last as long as the storage.
     const own = memory.lastingPart(bytes);
-    if (streaming && !this.rules.isReadFirst) {
+    if (this.#answersAtOnce) {
       const cache = spillToCache(own, 'a join', table);
       this.table = cache.table;
       storage.noteSpilled(this.#store, cache.source, own);
@@ -258,10 +264,10 @@ export class Dimension implements Operator, Versions {
 
   /** Puts the versions of a batch into `table`, in which `keys` are the ids of its rows. */
   #putter(batch: Batch, keys: Int32Array): Put {
-    const { streaming, storage } = this.#context;
+    const { streaming } = this.#context;
     const { table } = this;
     // In batch mode nothing is looked up before the last version has come.
-    if (!streaming && !storage.hasBackend && !this.rules.currentOnly && !this.#followsLog && !mayFollowLoss(batch)) {
+    if (!streaming && table.isResident && !this.rules.currentOnly && !this.#followsLog && !mayFollowLoss(batch)) {
       return (row, version) => {
         table.index.defer(keys[row], version);
         return true;

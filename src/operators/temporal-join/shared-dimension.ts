@@ -21,6 +21,7 @@ export function versionsOfShared({ index, rules, storedKinds }: SharedDimension)
     latestTime: -Infinity,
     lastRowAt: -Infinity,
     retainFor() {},
+    answerAtOnce() {},
     noteJoinedUpTo() {},
     onChange() {},
   };

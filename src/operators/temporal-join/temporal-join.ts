@@ -95,7 +95,9 @@ export class TemporalJoin implements Operator {
     const result = resultColumnsOf(spec);
     this.#outputPositions = positionsIn([...input, ...layoutOf(result)], layoutOf(spec.output));
     this.#looksAhead = this.#matcher.looksForward || spec.rules.orEarliest;
-    if (this.#isReadFirst && !storage.hasBackend) this.#early = new EarlyRows(context.memory);
+    // No checkpoint holds what lies in spill files. A table that is built anew at each start may spill all the same.
+    if (storage.hasBackend || pause) versions.answerAtOnce();
+    else if (this.#isReadFirst) this.#early = new EarlyRows(context.memory);
     versions.retainFor(() => this.#oldestTimeNeeded());
     this.#dependence =
       pause && !versions.rules.currentOnly ? new Dependence(versions, spec, storage, pause) : undefined;

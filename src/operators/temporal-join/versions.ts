@@ -19,6 +19,8 @@ export interface Versions {
   readonly latestTime: number;
   /** Keeps the history that a join can still ask for: that from `oldestTime()` on. */
   retainFor(oldestTime: () => number): void;
+  /** A join cannot put its events off, so the versions must not go to partitions. Called before any row has come. */
+  answerAtOnce(): void;
   /** Events up to this time have been joined without waiting for the watermark. */
   noteJoinedUpTo(time: number): void;
   /** In stream mode, calls `listener` after each change. */
