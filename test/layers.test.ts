@@ -63,9 +63,9 @@ test('only the registry imports a back end, in whatever way', async () => {
 });
 
 test('only the registry and its deployment import a built-in connector', async () => {
-  const deployments = { filesystem: 'local', memory: undefined };
+  const deployments = { filesystem: 'local', kafka: 'kafka', memory: undefined };
   // `custom` is no connector: it adapts those of users.
-  expect(foldersIn('src/connectors').sort()).toEqual(['custom', 'kafka', ...Object.keys(deployments)].sort());
+  expect(foldersIn('src/connectors').sort()).toEqual(['custom', ...Object.keys(deployments)].sort());
   const files: Record<string, string> = {};
   const refused: string[] = [];
   for (const [name, deployment] of Object.entries(deployments)) {

@@ -17,22 +17,22 @@ import { waitUntilStopped } from './reset.js';
 import { tablesReadBy, tablesWrittenBy, watchSources, watchTopics } from './watched-topics.js';
 
 /** Refuses a script that does not fit the application's state. It writes nothing. */
-export async function tryScript(
-  cluster: Cluster,
-  application: Application,
-  plan: Plan,
-  warn: (message: string) => void,
-): Promise<void> {
-  const script = { cluster, application, plan, sources: await watchSources(cluster, plan, warn) };
-  const found = await findJob(cluster, application);
-  const { edition, reread, taskCount } = await fit(script, found);
-  const before = found.log?.state.edition;
-  for (const table of reread) warn(`the stored versions of ${table} will be dropped, and its source read again`);
-  if (before !== undefined && edition.floor > before.floor)
-    warn('instances of the earlier script cannot work beside this one: they will stand aside once it starts');
-  const wanted = plan.settings.taskCount ?? taskCount;
-  if (taskCount !== undefined && wanted !== taskCount)
-    warn(`the state will be dealt out from ${taskCount} to ${wanted} tasks, once all instances ask for that`);
+export async function tryScript(application: Application, plan: Plan, warn: (message: string) => void): Promise<void> {
+  const cluster = await new Cluster(application.lead.client, warn).connect();
+  try {
+    const script = { cluster, application, plan, sources: await watchSources(cluster, plan, warn) };
+    const found = await findJob(cluster, application);
+    const { edition, reread, taskCount } = await fit(script, found);
+    const before = found.log?.state.edition;
+    for (const table of reread) warn(`the stored versions of ${table} will be dropped, and its source read again`);
+    if (before !== undefined && edition.floor > before.floor)
+      warn('instances of the earlier script cannot work beside this one: they will stand aside once it starts');
+    const wanted = plan.settings.taskCount ?? taskCount;
+    if (taskCount !== undefined && wanted !== taskCount)
+      warn(`the state will be dealt out from ${taskCount} to ${wanted} tasks, once all instances ask for that`);
+  } finally {
+    cluster.close();
+  }
 }
 
 /** Checks the user's topics and the state, notes the script in the job log, and makes the internal topics that are missing. */

@@ -49,10 +49,8 @@ export function checkStoredState(plan: Plan, dir: string | undefined, warn: Warn
 }
 
 async function checkApplication(application: Application, plan: Plan, warn: Warn): Promise<void> {
-  const { Cluster } = await import('../../connectors/kafka/client/cluster.js');
   const { tryScript } = await import('../../deploy/kafka/deploy.js');
-  const cluster = await new Cluster(application.lead.client, warn).connect();
-  await tryScript(cluster, application, plan, warn).finally(() => cluster.close());
+  await tryScript(application, plan, warn);
 }
 
 async function checkFolder(written: Plan, dir: string, warn: Warn): Promise<void> {

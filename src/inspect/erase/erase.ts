@@ -20,8 +20,14 @@ export async function erase(plan: Plan, options: EraseOptions): Promise<Erasure>
     const eraser = await provider.erase();
     const backend = { reached: eraser.reached, unreached: eraser.unreached, isShared: settings.backend.isShared };
     if (application === undefined) return { ...(await eraseAlone(plan, eraser, options)), backend };
-    const { eraseInApplication } = await import('./erase-application.js');
-    return { ...(await eraseInApplication(application, plan, eraser, options)), backend };
+    const { rewriteState } = await import('../../deploy/kafka/rewrite-state.js');
+    const tally = new Tally();
+    const rewritten = await rewriteState(application, plan, eraser, {
+      state: options.state,
+      warn: (message) => options.warn(message),
+      change: (task) => eraseKey(task, options, tally),
+    });
+    return { ...rewritten, tally, backend };
   } finally {
     await provider.close();
   }

@@ -7,39 +7,48 @@ import { Producer } from '../../connectors/kafka/client/producer.js';
 import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import type { KafkaTable } from '../../connectors/kafka/table.js';
 import { TopicWatch } from '../../connectors/kafka/topic-watch.js';
-import { type Application, kafkaTableOf, transactionalIdOf } from '../../deploy/kafka/application.js';
+import { type Application, kafkaTableOf, transactionalIdOf } from './application.js';
 import type { Plan } from '../../plan/plan.js';
 import { allNodes } from '../../plan/tree.js';
+import type { Claim } from '../../runtime/claim/claim.js';
+import type { Storage } from '../../state/storage.js';
 import type { Eraser } from '../../backends/provider.js';
 import { stateFolders } from '../../backends/registry.js';
-import { claimTaskState } from '../../deploy/kafka/job/fit-script.js';
-import { findJob, storedJobOf } from '../../deploy/kafka/job/found-job.js';
-import { withTaskCount } from '../../deploy/kafka/deployment.js';
-import { LocalCopy } from '../../deploy/kafka/local-copy.js';
-import { waitUntilStopped } from '../../deploy/kafka/reset.js';
+import { claimTaskState } from './job/fit-script.js';
+import { findJob, storedJobOf } from './job/found-job.js';
+import { withTaskCount } from './deployment.js';
+import { LocalCopy } from './local-copy.js';
+import { waitUntilStopped } from './reset.js';
 import { taskFolderName, taskFolders } from '../../backends/task-folders.js';
-import { TaskState, taskLogOf } from '../../deploy/kafka/task-state.js';
-import type { Erased, EraseOptions } from './erasure.js';
-import { eraseKey } from './erase-key.js';
-import { Tally } from './tally.js';
+import { TaskState, taskLogOf } from './task-state.js';
 
 const TRANSACTION_TIMEOUT_MS = 60_000;
 const POLL_MS = 5;
 
-/** Does to each task what its owner would: restores it, deletes, and commits, first to Kafka and then to the back end. */
-export async function eraseInApplication(
+export interface RewriteOptions {
+  /** The folder of the local copies. */
+  readonly state?: string;
+  warn(message: string): void;
+  /** Called with the restored state of each task. */
+  change(task: { readonly storage: Storage; readonly claim: Claim; readonly isAlone: boolean }): Promise<void>;
+}
+
+/**
+ * Changes the state of a stopped application, for an erasure. It does to each task what its owner would: restores it,
+ * changes it, and commits, first to Kafka and then to the back end. Gives the folders that were written anew.
+ */
+export async function rewriteState(
   application: Application,
   plan: Plan,
   eraser: Eraser,
-  options: EraseOptions,
-): Promise<Erased> {
+  options: RewriteOptions,
+): Promise<{ folders: string[]; changelog?: string }> {
   const { cacheBytes } = plan.settings;
-  const tally = new Tally();
   const cluster = await new Cluster(application.lead.client, (message) => options.warn(message)).connect();
   try {
     await waitUntilStopped(cluster, application, options, 'erase');
     const { changelog: found, log } = await findJob(cluster, application);
-    if (found === undefined) return { tally, folders: [] };
+    if (found === undefined) return { folders: [] };
     // This also aborts what a killed instance has left open.
     const producers = await Promise.all(
       found.topic.leaders.map((_, slot) =>
@@ -73,7 +82,7 @@ export async function eraseInApplication(
         onProgress() {},
       });
       try {
-        await eraseKey({ storage: state.storage, claim, isAlone: taskCount === 1 }, options, tally);
+        await options.change({ storage: state.storage, claim, isAlone: taskCount === 1 });
         await waitUntilStopped(cluster, application, options, 'erase');
         await commit(state, producer);
       } finally {
@@ -86,7 +95,7 @@ export async function eraseInApplication(
     for (const each of stored.map((folder) => join(dir ?? '', folder))) {
       if (!folders.includes(each)) await rm(each, { recursive: true, force: true });
     }
-    return { tally, folders: dir !== undefined && stored.length > 0 ? [dir] : [], changelog: changelog.topic.name };
+    return { folders: dir !== undefined && stored.length > 0 ? [dir] : [], changelog: changelog.topic.name };
   } finally {
     cluster.close();
   }
@@ -96,7 +105,7 @@ export async function eraseInApplication(
 async function placedSourcesOf(
   cluster: Cluster,
   plan: Plan,
-  options: EraseOptions,
+  options: RewriteOptions,
 ): Promise<Map<KafkaTable, TopicWatch>> {
   const sources = new Map<KafkaTable, TopicWatch>();
   for (const node of allNodes(plan.sinks.map(({ input }) => input))) {
