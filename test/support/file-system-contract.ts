@@ -132,7 +132,8 @@ export function testFileSystem(setUp: () => { fileSystem: WritableFileSystem; ro
   test('replaces, touches and removes a small file', async () => {
     const { fileSystem, root, at, get, names } = await given();
     for (const text of ['first', 'next']) await fileSystem.replace(at('a'), text);
-    for (const path of [root, at('a')]) await fileSystem.checkWritable(path);
+    await fileSystem.checkWritable(root, 'folder');
+    await fileSystem.checkWritable(at('a'), 'file');
     const before = await fileSystem.stat(at('a'));
     await setTimeout(20);
     await fileSystem.touch(at('a'));

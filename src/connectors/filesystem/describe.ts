@@ -177,8 +177,8 @@ function lineCountOf(bytes: Buffer): number {
 /** A folder's name is read in no other. */
 const PLAIN_SPELLING = /^(-?\d+(\.\d+)?|\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?|true|false|NULL|)$/;
 
-function addPartitions({ path, root }: ListedFile, table: TableGuess): void {
-  const fields = partitionNames(path, root).map((name) => ({ name, type: { kind: 'string' } as const }));
+function addPartitions({ name: fileName, path, root }: ListedFile, table: TableGuess): void {
+  const fields = partitionNames(fileName).map((name) => ({ name, type: { kind: 'string' } as const }));
   for (const [index, text] of partitionTexts(path, root, { fields, partitionedBy: [], nullName: DEFAULT_PARTITION })) {
     const guess = table.column(fields[index].name);
     if (text === null || guess.ownType) continue;

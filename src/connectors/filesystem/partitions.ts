@@ -80,8 +80,8 @@ export function partitionTexts(
   return texts;
 }
 
-/** The columns that the folders between `root` and a file name. */
-export function partitionNames(path: string, root: string): string[] {
-  const folders = segmentsOf(relative(root, dirname(path)));
+/** The columns that a file's folders name. `name` is its path below the table's root. */
+export function partitionNames(name: string): string[] {
+  const folders = name.split('/').slice(0, -1);
   return folders.flatMap((folder) => (folder.indexOf('=') > 0 ? [unescaped(folder.split('=')[0])] : []));
 }

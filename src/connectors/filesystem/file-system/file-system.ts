@@ -46,8 +46,8 @@ export interface ListFilter {
 
 export interface FileEntry {
   readonly name: string;
-  /** Set if the listing gives it at no cost. */
-  readonly status?: FileStatus;
+  /** Set if the listing gives it at no cost. Otherwise the caller may fill it in. */
+  status?: FileStatus;
 }
 
 /** One version of a file. Once another has replaced it, a read gives the old bytes or fails with `ESTALE`. */
@@ -79,11 +79,11 @@ export interface WritableFileSystem extends FileSystem {
   /** Removes what processes that were killed have staged in the folder. */
   removeAbandoned(folder: string): MaybePromise<void>;
   /** Fails if writing a file that is there, or into a folder, is sure to be denied. */
-  checkWritable(path: string): MaybePromise<void>;
+  checkWritable(path: string, kind: 'file' | 'folder'): MaybePromise<void>;
 }
 
 export interface StageOptions {
-  /** Where hidden files may be put. */
+  /** Where hidden files may be put: `path`, or a folder above it. */
   readonly folder: string;
   /** The new file starts with that many bytes of the one at `path`. */
   readonly keptLength?: number;

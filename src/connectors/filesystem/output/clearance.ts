@@ -86,7 +86,7 @@ async function refuseNeeded(site: Site, file: FoundFile): Promise<void> {
 }
 
 export function isPartitionedAlike({ table, target }: Site, name: string): boolean {
-  const columns = partitionNames(join(target.path, name), target.path);
+  const columns = partitionNames(name);
   return !target.isFolder || columns.join('/') === table.partitionedBy.join('/');
 }
 

@@ -89,7 +89,7 @@ export class OutputFile {
     const { fileSystem } = this.#target;
     return attempt('write', path, async () => {
       const status = await fileSystem.stat(path);
-      if (status) await fileSystem.checkWritable(path);
+      if (status) await fileSystem.checkWritable(path, 'file');
       if (this.#earlier && (!status || stampOf(status) !== stampOf(this.#earlier.status)))
         throw changedOutput(path, status ? 'changed' : 'removed');
     });

@@ -125,7 +125,7 @@ export class Output {
       await this.#checkPartition(partition);
     } catch {
       // Another run may have published since the last look.
-      await this.#whileLocked(() => this.#checkPartition(partition));
+      await this.#whileLocked({ needsSurvey: true }, () => this.#checkPartition(partition));
     }
   }
 
@@ -134,10 +134,8 @@ export class Output {
     const hidden = parts.filter(({ file }) => !file.isPublished);
     const isFirst = !this.#hasPublished;
     if (hidden.length === 0 && !isFirst) return this.#secure(parts, occasion);
-    await this.#whileLocked(async () => {
-      const partitions = new Set(hidden.map(({ partition }) => partition).filter((each) => !this.#cleared.has(each)));
-      if (isFirst || partitions.size > 0)
-        this.#site = { ...this.#site, survey: await surveyOf(this.#site.target, this.#site.table) };
+    const partitions = new Set(hidden.map(({ partition }) => partition).filter((each) => !this.#cleared.has(each)));
+    await this.#whileLocked({ needsSurvey: isFirst || partitions.size > 0 }, async () => {
       const site = this.#site;
       const replaced = byName([
         ...(isFirst ? await replacedAnyway(site) : []),
@@ -217,13 +215,15 @@ export class Output {
     if (site.author.mode === 'append' && site.target.isFolder) await checkNeighbour(site, partition);
   }
 
-  async #whileLocked(work: () => Promise<void>): Promise<void> {
-    const { target } = this.#site;
+  async #whileLocked({ needsSurvey }: { needsSurvey: boolean }, work: () => Promise<void>): Promise<void> {
+    const { target, table } = this.#site;
     try {
       if (this.#lock === undefined) {
         await target.fileSystem.folders?.make(dirname(target.lockPath));
         this.#lock = await OutputLock.acquire(target, this.#lockTerms);
         this.#site = { ...this.#site, ...(await lookAt(this.#site)) };
+      } else if (needsSurvey) {
+        this.#site = { ...this.#site, survey: await surveyOf(target, table) };
       }
       await this.#lock.check();
       await work();

@@ -41,11 +41,11 @@ export interface FoundFile extends FileRef {
   readonly isOwn: boolean;
 }
 
-/** Undefined if it is gone. */
+/** The file as it was when its entry was first looked up. Undefined if it is gone. */
 export async function findFile({ target, record, author }: Site, entry: FileEntry): Promise<FoundFile | undefined> {
   const { name } = entry;
   const [fileSystem, path] = [target.fileSystem, join(target.path, name)];
-  const status = entry.status ?? (await fileSystem.stat(path));
+  const status = (entry.status ??= await fileSystem.stat(path));
   if (status === undefined) return undefined;
   const claims = await record.recognise(name, status);
   const own = claims.find((claim) => sharesState(claim.author.state, author.state));

@@ -77,7 +77,7 @@ export async function checkWritable(table: FileTable): Promise<void> {
       const problem = `cannot write ${shownPath(path)}: ${shownPath(folder)} is a file, and has to be a folder`;
       throw new AsofError('output', `${problem}; move it, or write to another path`);
     }
-    await fileSystem.checkWritable(folder);
+    await fileSystem.checkWritable(folder, 'folder');
   });
 }
 
@@ -111,7 +111,7 @@ async function canHoldRecordOf(fileSystem: WritableFileSystem, outside: string, 
   const status = await fileSystem.stat(outside);
   if (status === undefined) return true;
   try {
-    await fileSystem.checkWritable(outside);
+    await fileSystem.checkWritable(outside, 'folder');
   } catch {
     return false;
   }

@@ -13,7 +13,6 @@ import {
   rmdirSync,
   rmSync,
   type Stats,
-  statSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
@@ -72,7 +71,7 @@ export const localFileSystem = {
   touch: (path) => utimesSync(path, new Date(), new Date()),
   remove: (path) => rmSync(path, { force: true }),
   removeAbandoned,
-  checkWritable: (path) => accessSync(path, constants.W_OK | (statSync(path).isDirectory() ? constants.X_OK : 0)),
+  checkWritable: (path, kind) => accessSync(path, constants.W_OK | (kind === 'folder' ? constants.X_OK : 0)),
 
   inPlace: {
     reopen: (path, id, offset) => new LocalWriter(path, id, offset),

@@ -87,9 +87,9 @@ export class LocalStagedFile extends LocalWriter implements StagedFile {
   static begin(path: string, { folder, keptLength }: StageOptions): LocalStagedFile {
     const { pid, space } = thisProcess();
     const hidden = join(folder, `.asof-${pid}-${Math.random().toString(16).slice(2, 14)}-${space}.tmp`);
-    makeFolders(folder);
     // The rows are as private while they are staged as the file that they are meant for.
     const earlier = statsOf(path);
+    if (earlier === undefined) makeFolders(folder);
     const descriptor = openSync(hidden, 'wx+', earlier?.isFile() ? earlier.mode | 0o600 : undefined);
     const file = new LocalStagedFile(hidden, String(fstatSync(descriptor).ino), 0, path, descriptor);
     if (keptLength === undefined) return file;
@@ -108,8 +108,8 @@ export class LocalStagedFile extends LocalWriter implements StagedFile {
 
   commit(path: string, isDurable: boolean): string {
     this.open();
-    const oldFolder = makeFolders(dirname(path));
     const replaced = statsOf(path);
+    const oldFolder = replaced ? dirname(path) : makeFolders(dirname(path));
     if (replaced) chmodSync(this.path, replaced.mode);
     if (isDurable) this.sync();
     renameSync(this.path, path);
