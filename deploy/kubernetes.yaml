@@ -38,7 +38,7 @@ spec:
       containers:
         - name: asof
           image: asof # Where you have pushed the image of deploy/Dockerfile, with its tag.
-          args: ["run", "/etc/asof/script.sql", "--state", "/var/lib/asof", "--listen", "0.0.0.0:8080", "--advertise", "$(POD_NAME).enrich"]
+          args: ["run", "/etc/asof/script.sql", "--threads", "1", "--state", "/var/lib/asof", "--listen", "0.0.0.0:8080", "--advertise", "$(POD_NAME).enrich"]
           env:
             - name: POD_NAME
               valueFrom:
@@ -58,7 +58,7 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 20
           resources:
-            requests: { cpu: "1", memory: 1Gi }
+            requests: { cpu: "1", memory: 1Gi } # A core for each of --threads, whose default is all those of the node.
             limits: { memory: 2Gi }
           securityContext:
             allowPrivilegeEscalation: false

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { codec, openStores } from '../../src/index.js';
 import { notReady } from '../../src/runtime/queries/errors.js';
 import { placerOf } from '../../src/deploy/kafka/placer.js';
-import { writeSpreads } from '../../src/runtime/queries/stored-source.js';
+import { writeDistributions } from '../../src/runtime/queries/stored-source.js';
 import { STRING } from '../../src/types/data-type.js';
 import { seededRandom } from '../support/random.js';
 import { collect, get, open, paged, partitioned, serving, viewOf } from './support.js';
@@ -138,7 +138,7 @@ describe('many words over four partitions', () => {
   async function words(likely = false) {
     const app = await partitioned(4);
     const stores = app.tasks.map(({ stores }) => stores.keyValue('words', WORDS));
-    for (const { storage } of app.tasks) writeSpreads(storage, { named: [], others: { ...spread, likely } });
+    for (const { storage } of app.tasks) writeDistributions(storage, { named: [], others: { ...spread, likely } });
     for (let index = 0; index < COUNT; index++) await stores[ownerOf(wordAt(index))].put(wordAt(index), index);
     await app.commit();
     return { ...app, stores, store: app.view.store<string, number>('words', 'keyValue') };

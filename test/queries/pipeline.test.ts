@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { codec, openState, openStores, QueryError } from '../../src/index.js';
-import { writeSpreads } from '../../src/runtime/queries/stored-source.js';
+import { writeDistributions } from '../../src/runtime/queries/stored-source.js';
 import { stateFolders } from '../../src/backends/registry.js';
 import { Storage } from '../../src/state/storage.js';
 import { folderWith } from '../support/files.js';
@@ -183,7 +183,7 @@ test('a run that has failed answers nothing, and a wait for it ends', async () =
 test('the folder of one task of an application is refused, as it would pass for the whole', async () => {
   const dir = folderWith();
   const storage = new Storage(await stateFolders.open(join(dir, 'task-0')));
-  writeSpreads(storage, { named: [] });
+  writeDistributions(storage, { named: [] });
   await storage.commit();
   await storage.close();
   for (const each of [dir, join(dir, 'task-0')])

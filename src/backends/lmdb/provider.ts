@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { StateSource } from '../../runtime/queries/source.js';
-import { readSpreads, storedSource } from '../../runtime/queries/stored-source.js';
+import { readDistributions, storedSource } from '../../runtime/queries/stored-source.js';
 import { Storage, storageReader } from '../../state/storage.js';
 import { AsofError } from '../../types/errors.js';
 import type { Eraser, StateLocation, StateProvider } from '../provider.js';
@@ -38,7 +38,7 @@ export class LmdbProvider implements StateProvider {
     if (dir === undefined) return undefined;
     if ((await storedTasks(dir)).length > 0) throw onlyAShare(dir);
     const reader = storageReader(await openLmdbBackend(dir, { readOnly: true }));
-    if ((await readSpreads(reader)) === undefined) return storedSource([reader], () => reader.close());
+    if ((await readDistributions(reader)) === undefined) return storedSource([reader], () => reader.close());
     await reader.close();
     throw onlyAShare(dir);
   }

@@ -2,7 +2,6 @@ import { availableParallelism } from 'node:os';
 import type { StateProvider } from '../../backends/provider.js';
 import { providerOf } from '../../backends/registry.js';
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
-import type { Network } from '../../connectors/kafka/client/network.js';
 import { isLocal } from '../../plan/logs.js';
 import type { Application } from './application.js';
 import type { Plan } from '../../plan/plan.js';
@@ -12,7 +11,6 @@ import type { StateSource } from '../../runtime/queries/source.js';
 import { Rejects } from '../../runtime/rejects.js';
 import type { Stats } from '../../runtime/stats.js';
 import type { RunPhase, Status } from '../../runtime/status.js';
-import { type Clock, SYSTEM_CLOCK } from '../../types/clock.js';
 import { ForeignWriters } from './foreign-writers.js';
 import type { Ending, Instance, InstanceOptions } from './instance.js';
 import { InstanceSource } from './instance-source.js';
@@ -30,9 +28,7 @@ export class ApplicationJob implements Job {
   readonly #source: InstanceSource | undefined;
   readonly #provider: Promise<StateProvider>;
   readonly #stopping = new AbortController();
-  readonly #network: Network | undefined;
-  readonly #clock: Clock;
-  readonly #startedAt: number;
+  readonly #startedAt = performance.now();
   #ending: Ending | undefined;
   #cluster: Cluster | undefined;
   #instance: Instance | undefined;
@@ -40,11 +36,7 @@ export class ApplicationJob implements Job {
   #endedAs: RunPhase | undefined;
   #isStopped = false;
 
-  /** On a `network` of the caller's, such as a simulated one, its threads are simulated too: they take turns on this one. */
-  constructor(application: Application, plan: Plan, options: JobOptions, serving?: Serving, network?: Network) {
-    this.#network = network;
-    this.#clock = network?.clock ?? SYSTEM_CLOCK;
-    this.#startedAt = this.#clock.monotonicMs();
+  constructor(application: Application, plan: Plan, options: JobOptions, serving?: Serving) {
     this.#source = serving && new InstanceSource(application.id, serving);
     const location = { name: application.id, dir: options.state, warn: options.onWarning };
     this.#provider = providerOf(plan.settings, { ...location, stopping: this.#stopping.signal });
@@ -61,7 +53,7 @@ export class ApplicationJob implements Job {
     return (
       this.#final ?? {
         mode: 'stream',
-        elapsedMs: Math.round(this.#clock.monotonicMs() - this.#startedAt),
+        elapsedMs: Math.round(performance.now() - this.#startedAt),
         ...(this.#instance?.pool.stats() ?? {
           threads: 1,
           sources: [],
@@ -99,7 +91,7 @@ export class ApplicationJob implements Job {
   }
 
   #closeAfter(ms: number): void {
-    this.#clock.after(ms, () => this.#cluster?.close(), { unref: true });
+    setTimeout(() => this.#cluster?.close(), ms).unref();
   }
 
   async #run(application: Application, plan: Plan, options: JobOptions, url: string | undefined): Promise<Stats> {
@@ -107,7 +99,7 @@ export class ApplicationJob implements Job {
     const { Closed } = await import('../../connectors/kafka/client/errors.js');
     const rejects = appendingRejects(options);
     const foreignWriters = new ForeignWriters();
-    const onWarning = once((message) => options.onWarning?.(message), this.#clock);
+    const onWarning = once((message) => options.onWarning?.(message));
     const threads = await this.#threadsFor(plan, options.threads);
     const own = { ...options, ...rejects.options, state: provider.localDir(), onWarning, foreignWriters, threads, url };
     try {
@@ -145,7 +137,7 @@ export class ApplicationJob implements Job {
     ]);
     if (this.#isStopped) return 'stopped';
     const warn = (message: string): void => options.onWarning?.(message);
-    const cluster = (this.#cluster = new Cluster(application.lead.client, warn, this.#network));
+    const cluster = (this.#cluster = new Cluster(application.lead.client, warn));
     const deployment = await deploy(await cluster.connect(), application, plan, warn);
     const shared = await (await this.#provider).openTasks?.(taskLogOf(deployment.changelog, deployment.taskCount));
     if (this.#isStopped) return 'stopped';
@@ -155,10 +147,6 @@ export class ApplicationJob implements Job {
   }
 
   async #threadsFor(plan: Plan, count = availableParallelism()): Promise<Threads> {
-    if (this.#network !== undefined) {
-      const { TaskRunner } = await import('./task-runner.js');
-      return { countMax: count, start: (options) => new TaskRunner(options) };
-    }
     const { RunnerThread } = await import('./threads/runner-thread.js');
     const countMax = canLeaveMainThread(plan) ? count : 1;
     return { countMax, start: (options) => new RunnerThread(options, this.#stopping.signal) };
@@ -187,15 +175,15 @@ function stateOf(source: InstanceSource, provider: Promise<StateProvider>, { set
 }
 
 /** Each task would give the same warning. One that comes again much later is news. */
-function once(warn: (message: string) => void, clock: Clock, forMs = 60_000): (message: string) => void {
+function once(warn: (message: string) => void, forMs = 60_000): (message: string) => void {
   const givenAt = new Map<string, number>();
   return (message) => {
-    if (clock.monotonicMs() - (givenAt.get(message) ?? -Infinity) < forMs) return;
+    if (performance.now() - (givenAt.get(message) ?? -Infinity) < forMs) return;
     for (const [old, at] of givenAt) {
-      if (clock.monotonicMs() - at < forMs) break;
+      if (performance.now() - at < forMs) break;
       givenAt.delete(old);
     }
-    givenAt.set(message, clock.monotonicMs());
+    givenAt.set(message, performance.now());
     warn(message);
   };
 }

@@ -137,12 +137,15 @@ export class Instance {
   async close(): Promise<void> {
     const underWay = this.#committer.settle();
     await (this.#member.generation?.producer.abandon(underWay) ?? underWay.catch(() => {}));
-    await this.#member.leave().catch((error: unknown) => {
+    try {
+      await this.#member.leave();
+    } catch (error) {
       if (!(error instanceof Closed)) throw error;
-    });
-    this.#context.cluster.close();
-    await underWay.catch(() => {});
-    await this.pool.close();
+    } finally {
+      this.#context.cluster.close();
+      await underWay.catch(() => {});
+      await this.pool.close();
+    }
   }
 
   /** How long to wait before joining again, if that is the cure. Any other error is thrown. */

@@ -21,7 +21,7 @@ import type { SourceNode } from '../../runtime/create-operator.js';
 import type { ExchangeTransport } from '../../runtime/exchange/transport.js';
 import type { JobOptions } from '../../runtime/job.js';
 import { StepClock } from '../../runtime/step-clock.js';
-import { writeSpreads } from '../../runtime/queries/stored-source.js';
+import { writeDistributions } from '../../runtime/queries/stored-source.js';
 import { Task } from '../../runtime/task.js';
 import { shareOf } from '../../state/memory/budget.js';
 import type { TaskDeployment } from './deployment.js';
@@ -32,7 +32,7 @@ import { ExchangeWriter } from './exchange-writer.js';
 import type { ForeignWriters } from './foreign-writers.js';
 import { noteTaskCount } from './layout.js';
 import type { OpenRequest, WorkDone } from './runner.js';
-import { spreadsOf } from './spreads.js';
+import { distributionsOf } from './distributions.js';
 import type { TaskState } from './task-state.js';
 
 /** What the tasks of one thread share. */
@@ -82,7 +82,7 @@ export class PartitionTask {
   ): Promise<PartitionTask> {
     const { deployment, clock, options } = context;
     await noteTaskCount(state.storage, deployment.taskCount);
-    writeSpreads(state.storage, spreadsOf(deployment));
+    writeDistributions(state.storage, distributionsOf(deployment));
     const opened = new PartitionTask(number, state, context);
     const { plan } = deployment;
     const settings = { ...plan.settings, memory: shareOf(plan.settings.memory, processTaskCount) };

@@ -1,23 +1,23 @@
 import { partitionOfKey } from '../../operators/exchange/partition.js';
 import { messageFormatNamed } from '../../formats/registry.js';
-import type { Spread } from '../../runtime/queries/spread.js';
+import type { StoreDistribution } from '../../runtime/queries/distribution.js';
 import { encodeKey } from '../../state/rows/value-keys.js';
 import { batchFromRows } from '../../types/batch.js';
 import type { Value } from '../../types/value.js';
 
 /** Gives the partition of a key's values, among so many. Undefined where no one partition is known to own a key. */
 export function placerOf(
-  spread: Spread | undefined,
+  distribution: StoreDistribution | undefined,
   timeZone: string,
 ): ((values: readonly Value[], count: number) => number) | undefined {
-  if (spread?.kind === 'hashed') {
+  if (distribution?.kind === 'hashed') {
     return (values, count) => {
-      const bytes = encodeKey(spread.types, values, true);
+      const bytes = encodeKey(distribution.types, values, true);
       return values.length === 0 ? 0 : partitionOfKey(bytes, 0, bytes.length, count);
     };
   }
-  if (spread?.kind !== 'keyed') return undefined;
-  const { format, fields, parts, topicPartitions } = spread;
+  if (distribution?.kind !== 'keyed') return undefined;
+  const { format, fields, parts, topicPartitions } = distribution;
   const encode = messageFormatNamed(format.name)?.encoder({ format, fields, timeZone });
   const types = fields.map(({ type }) => type);
   return (

@@ -1,4 +1,3 @@
-import type { Network } from '../../connectors/kafka/client/network.js';
 import { flowsThroughLogs } from '../../plan/logs.js';
 import { applicationOf, obstacleOf, requireName } from './application.js';
 import type { Plan } from '../../plan/plan.js';
@@ -8,12 +7,7 @@ import { ApplicationJob } from './application-job.js';
 import { refuseFolderOfOneProcess } from './job/other-forms.js';
 
 /** Starts an instance if the plan is a Kafka application. */
-export function startApplication(
-  plan: Plan,
-  options: JobOptions,
-  serving?: Serving,
-  network?: Network,
-): ApplicationJob | undefined {
+export function startApplication(plan: Plan, options: JobOptions, serving?: Serving): ApplicationJob | undefined {
   const malformed = options.skipRecords?.find((address) => !/^.+:(0|[1-9]\d*)$/.test(address));
   if (malformed !== undefined) {
     throw scriptError(
@@ -37,5 +31,5 @@ export function startApplication(
   }
   requireName(application);
   refuseFolderOfOneProcess(application, options.state);
-  return new ApplicationJob(application, plan, options, serving, network);
+  return new ApplicationJob(application, plan, options, serving);
 }

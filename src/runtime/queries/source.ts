@@ -7,13 +7,13 @@ import type { StoreDefinition } from '../../state/stores/definition.js';
 import type { MaybePromise } from '../../types/value.js';
 import type { DimensionRecord } from '../manifest/manifest.js';
 import type { PeerRequest } from './peer.js';
-import type { Spread } from './spread.js';
+import type { StoreDistribution } from './distribution.js';
 
 interface Placed {
   readonly name: string;
   readonly timeZone: string;
   /** Absent if a key may be in any partition. */
-  readonly spread?: Spread;
+  readonly spread?: StoreDistribution;
 }
 
 /** The versions that a join looks up. */

@@ -2,21 +2,21 @@ import type { Storage, StorageReader } from '../../state/storage.js';
 import { readDefinitions } from '../../state/stores/definition.js';
 import { type DimensionRecord, queryNameOf, readManifest } from '../manifest/manifest.js';
 import { type StateSource, storedNameOf, type StoreShape } from './source.js';
-import type { Spreads } from './spread.js';
+import type { StoreDistributions } from './distribution.js';
 
-const SPREADS_MAP = 'pipeline/spreads';
+const DISTRIBUTIONS_MAP = 'pipeline/spreads';
 /** The key is the version of the format. */
-const SPREADS_KEY = Buffer.from('v1');
+const DISTRIBUTIONS_KEY = Buffer.from('v1');
 
 /** Lets a process that has only the state find the partition of a key. */
-export function writeSpreads(storage: Storage, spreads: Spreads): void {
-  storage.map(SPREADS_MAP).put(SPREADS_KEY, Buffer.from(JSON.stringify(spreads)));
+export function writeDistributions(storage: Storage, distributions: StoreDistributions): void {
+  storage.map(DISTRIBUTIONS_MAP).put(DISTRIBUTIONS_KEY, Buffer.from(JSON.stringify(distributions)));
 }
 
 /** Undefined unless the state is that of one task among several. */
-export async function readSpreads(state: StorageReader): Promise<Spreads | undefined> {
-  const stored = await state.map(SPREADS_MAP).get(SPREADS_KEY);
-  return stored && (JSON.parse(stored.toString()) as Spreads);
+export async function readDistributions(state: StorageReader): Promise<StoreDistributions | undefined> {
+  const stored = await state.map(DISTRIBUTIONS_MAP).get(DISTRIBUTIONS_KEY);
+  return stored && (JSON.parse(stored.toString()) as StoreDistributions);
 }
 
 /** The stores of a task: its tables, and those whose definitions are in its state. */
@@ -25,8 +25,8 @@ export async function shapesOf(
   tables: readonly DimensionRecord[],
   timeZone: string,
 ): Promise<StoreShape[]> {
-  const spreads = await readSpreads(state);
-  const named = new Map(spreads?.named);
+  const distributions = await readDistributions(state);
+  const named = new Map(distributions?.named);
   const definitions = (await readDefinitions(state)).filter(({ name }) => tables.every(({ store }) => store !== name));
   const stores = [
     ...tables.map((record) => ({ kind: 'table' as const, name: queryNameOf(record), record })),
@@ -35,7 +35,7 @@ export async function shapesOf(
   return stores.map((store) => {
     const isOfProcessor = store.kind !== 'table' && store.sql === undefined;
     const shape = { ...store, timeZone };
-    return { ...shape, spread: isOfProcessor ? spreads?.others : named.get(storedNameOf(shape)) };
+    return { ...shape, spread: isOfProcessor ? distributions?.others : named.get(storedNameOf(shape)) };
   });
 }
 

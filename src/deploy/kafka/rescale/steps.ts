@@ -16,7 +16,7 @@ import { timeZoneNamed, UTC } from '../../../types/time-zone.js';
 import type { Value } from '../../../types/value.js';
 import type { Deployment } from '../deployment.js';
 import { placerOf } from '../placer.js';
-import { spreadOf, spreadsOf } from '../spreads.js';
+import { distributionOf, distributionsOf } from '../distributions.js';
 
 export interface Dealing {
   readonly dealer: Dealer;
@@ -58,12 +58,12 @@ async function dealExchange(exchange: ExchangeNode, { dealer, deployment, ends, 
 /** Refuses a plan whose state cannot be dealt out anew, whatever that holds. The rest of this file relies on it. */
 export function refuseImmovable(deployment: Pick<Deployment, 'plan' | 'claim' | 'sources'>, taskCount: number): void {
   const { plan, claim } = deployment;
-  const spreads = new Map(spreadsOf(deployment).named);
+  const distributions = new Map(distributionsOf(deployment).named);
   for (const { node } of claim.steps) {
     if (node.kind === 'sink' || plan.whole.has(node)) continue;
     const reason = stateOf(node)?.whyImmovable(node);
     if (reason !== undefined) throw new Immovable(reason, taskCount);
-    if (node.kind === 'dimension' && placerOf(spreads.get(node.store), plan.settings.timeZone) === undefined)
+    if (node.kind === 'dimension' && placerOf(distributions.get(node.store), plan.settings.timeZone) === undefined)
       throw new Immovable(
         `${node.table} is joined in place, by a key that is a CHAR or is not JSON, CSV or raw`,
         taskCount,
@@ -72,7 +72,7 @@ export function refuseImmovable(deployment: Pick<Deployment, 'plan' | 'claim' | 
 }
 
 function dimensionPlacerOf({ store }: DimensionNode, { deployment, env }: Dealing): ValuePlacer {
-  return placerOf(new Map(spreadsOf(deployment).named).get(store), env.timeZone) as ValuePlacer;
+  return placerOf(new Map(distributionsOf(deployment).named).get(store), env.timeZone) as ValuePlacer;
 }
 
 /** Where a join's table is read whole, its events matter only to later steps that take them to be placed already. */
@@ -88,7 +88,7 @@ function eventPlacerOf(node: TemporalJoinNode, dealing: Dealing): RowPlacer {
   const isAtHand = (key: Expr): boolean => [...columnIdsOf(key)].every((id) => columns.some((each) => each.id === id));
   if (!arrival?.keys.every(isAtHand) || (arrival.kind === 'declared' && !trusted.has(arrival.scan)))
     return ({ length }, task) => Array.from({ length }, () => task % dealer.to);
-  return by(arrival.keys, placerOf(spreadOf(arrival, arrival.keys, deployment), env.timeZone) as ValuePlacer);
+  return by(arrival.keys, placerOf(distributionOf(arrival, arrival.keys, deployment), env.timeZone) as ValuePlacer);
 }
 
 function valueOf(plain: unknown, type: DataType, { timeZone }: Environment): Value | undefined {

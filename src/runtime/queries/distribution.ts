@@ -2,7 +2,7 @@ import type { FormatSpec } from '../../formats/format.js';
 import type { DataType, Field } from '../../types/data-type.js';
 
 /** How a store's keys are dealt out to its partitions. It is stored, so kinds and fields are only ever added. */
-export type Spread =
+export type StoreDistribution =
   /** Every partition has every key. */
   | { readonly kind: 'whole' }
   /**
@@ -19,8 +19,8 @@ export type Spread =
       readonly topicPartitions: number;
     };
 
-export interface Spreads {
-  readonly named: readonly (readonly [store: string, spread: Spread])[];
+export interface StoreDistributions {
+  readonly named: readonly (readonly [store: string, distribution: StoreDistribution])[];
   /** Of the processors' stores, whose names the plan does not know. */
-  readonly others?: Spread;
+  readonly others?: StoreDistribution;
 }

@@ -2,7 +2,7 @@ import { type Expr, sameExpression } from '../../expr/expression.js';
 import { losesPadding, unmarked } from '../../expr/key-marks.js';
 import { kafkaTableOf } from './application.js';
 import type { Placement } from '../../plan/distribute.js';
-import type { Spread, Spreads } from '../../runtime/queries/spread.js';
+import type { StoreDistribution, StoreDistributions } from '../../runtime/queries/distribution.js';
 import type { Deployment } from './deployment.js';
 
 type Placed = Pick<Deployment, 'plan' | 'sources'>;
@@ -11,26 +11,26 @@ type Placed = Pick<Deployment, 'plan' | 'sources'>;
 const PLAIN_FORMATS = ['json', 'csv', 'tsv', 'raw'];
 
 /** Where the plan puts the keys of its stores. */
-export function spreadsOf(deployment: Placed): Spreads {
+export function distributionsOf(deployment: Placed): StoreDistributions {
   const { placements, whole } = deployment.plan;
-  const named = new Map<string, Spread>();
-  let others: Spread | undefined;
+  const named = new Map<string, StoreDistribution>();
+  let others: StoreDistribution | undefined;
   for (const [node, placement] of [...placements, ...Array.from(whole, (each) => [each, { kind: 'whole' }] as const)]) {
-    const spread = spreadOf(placement, node.kind === 'dimension' ? node.keys : undefined, deployment);
-    if (spread === undefined) continue;
-    if (node.kind === 'dimension') named.set(node.store, spread);
-    else if (node.kind === 'aggregate' && node.publication) named.set(node.publication.store, spread);
-    else if (node.kind === 'process' && spread.kind === 'hashed') others ??= { ...spread, likely: true };
+    const distribution = distributionOf(placement, node.kind === 'dimension' ? node.keys : undefined, deployment);
+    if (distribution === undefined) continue;
+    if (node.kind === 'dimension') named.set(node.store, distribution);
+    else if (node.kind === 'aggregate' && node.publication) named.set(node.publication.store, distribution);
+    else if (node.kind === 'process' && distribution.kind === 'hashed') others ??= { ...distribution, likely: true };
   }
   return { named: [...named], others };
 }
 
 /** `keys` are the values that a row is to be placed by, where they are those of its record's key. */
-export function spreadOf(
+export function distributionOf(
   placement: Placement,
   keys: readonly Expr[] | undefined,
   { plan, sources }: Placed,
-): Spread | undefined {
+): StoreDistribution | undefined {
   if (placement.kind === 'whole') return placement;
   if (placement.kind === 'repartitioned') return { kind: 'hashed', types: placement.keys.map(({ type }) => type) };
   const table = kafkaTableOf(placement.scan, plan);
