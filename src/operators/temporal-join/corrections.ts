@@ -10,11 +10,11 @@ import { Memo } from '../memo.js';
 import type { OperatorContext } from '../operator.js';
 import { columnLabelsOf } from '../refit.js';
 import { ChangeList } from '../rows/change-list.js';
-import type { VersionChanges } from './dimension.js';
 import { type JoinCounts, outcomeOf, uncount } from './join-counts.js';
 import { type JoinedEvent, JoinedEvents } from './joined-events.js';
 import type { Matcher, Matches } from './matcher.js';
 import type { Times } from './times.js';
+import type { VersionChanges } from './versions.js';
 
 export interface CorrectionsSpec {
   readonly name: string;

@@ -30,7 +30,7 @@ import { placeInLogOrder } from './log-order.js';
 import { type DimensionRules, ENDS_BEFORE_STARTS, type LogFollowing } from './rules.js';
 import type { SharedDimension } from './shared-dimension.js';
 import { compileTimes, instantWatermarkIn, StreamTime, type Times, withWatermarks } from './times.js';
-import type { Versions } from './versions.js';
+import type { VersionChanges, Versions } from './versions.js';
 
 export interface DimensionSpec {
   /** Its versions are stored under `store`, and the rest of its state under `name`. */
@@ -44,9 +44,6 @@ export interface DimensionSpec {
   readonly stored: readonly { readonly id: number; readonly type: DataType }[];
   readonly rules: DimensionRules;
 }
-
-/** The keys and times of rows that have been put, which last only for the call. */
-export type VersionChanges = { readonly keys: PackedKeys; readonly times: Times } | 'every key';
 
 /** Takes the version that a row of a batch makes. False if a later change hides it altogether. */
 type Put = (row: number, version: NewVersion, followsLoss: boolean) => boolean;

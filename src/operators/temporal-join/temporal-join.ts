@@ -14,14 +14,13 @@ import { EarlyRows } from '../rows/early-rows.js';
 import { FailingRows } from '../rows/failing-rows.js';
 import { Corrections } from './corrections.js';
 import { Dependence, type EarlierLayout, type Touches } from './dependence.js';
-import type { VersionChanges } from './dimension.js';
 import { countOutcomes, noCounts } from './join-counts.js';
 import { refusingNullKeys } from './keys.js';
 import { Matcher, type Matches, type MatchSpec, resultColumnsOf, rowsWithEntries } from './matcher.js';
 import { PartitionedLookup } from './partitioned-lookup.js';
 import { Release, ReleaseRule } from './release-rule.js';
 import { compileTimes, countBehind, instantWatermarkIn, StreamTime, type Times, withWatermarks } from './times.js';
-import type { Versions } from './versions.js';
+import type { VersionChanges, Versions } from './versions.js';
 import { type EventGroup, WaitingEvents, type WaitingGroup, waitingMapOf } from './waiting-events.js';
 
 export interface TemporalJoinSpec extends MatchSpec {

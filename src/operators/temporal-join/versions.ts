@@ -1,8 +1,9 @@
+import type { PackedKeys } from '../../state/rows/column-keys.js';
 import { PartitionedVersions } from '../../state/versions/partitioned-versions.js';
 import type { VersionTable } from '../../state/versions/version-table.js';
 import type { Column } from '../../types/column.js';
-import type { VersionChanges } from './dimension.js';
 import type { DimensionRules } from './rules.js';
+import type { Times } from './times.js';
 
 /** What a join needs of its versioned table. */
 export interface Versions {
@@ -26,3 +27,6 @@ export interface Versions {
   /** In stream mode, calls `listener` after each change. */
   onChange(listener: (changes: VersionChanges) => Promise<void>): void;
 }
+
+/** The keys and times of rows that have been put, which last only for the call. */
+export type VersionChanges = { readonly keys: PackedKeys; readonly times: Times } | 'every key';
