@@ -51,7 +51,7 @@ export class Rejects {
     if (this.isWanted || skippable || this.skips(`${origin}:${line}`))
       return this.add({ table, origin, line, column: isObject ? undefined : column, reason, text });
     const place = isObject ? `${origin}, row ${line}` : `${origin}:${line}:${column}`;
-    const cure = `To set such rows aside and go on, ${isObject ? 'pass the option onReject' : 'add --rejects FILE'}.`;
+    const cure = `To set such rows aside and go on, ${isObject ? 'pass the option onReject, or to the command --rejects FILE' : 'add --rejects FILE'}.`;
     throw new AsofError('input', `${place}: ${reason}\n  ${excerptOf(text)}\n${cure}`);
   }
 

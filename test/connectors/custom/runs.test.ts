@@ -96,6 +96,30 @@ describe('a source', () => {
     expect(await session.sql(`${JOIN} SELECT * FROM priced`)).toEqual([{ rate: 2 }, { rate: null }]);
   });
 
+  test.each([
+    ['with a key', 'n INT, s STRING, PRIMARY KEY (n) NOT ENFORCED', [{ n: 1, s: 'c' }]],
+    [
+      'with no key',
+      'n INT, s STRING',
+      [
+        { n: 1, s: 'b' },
+        { n: 1, s: 'c' },
+      ],
+    ],
+  ])('of changes %s gives the rows that they leave', async (_, columns, left) => {
+    const store = new Store();
+    store.add(
+      '',
+      { n: 1, s: 'a' },
+      { n: 2, s: 'a' },
+      { n: 1, s: 'a', $kind: 'retract' },
+      { n: 1, s: 'b', $kind: 'update' },
+    );
+    store.add('', { n: 2, s: 'a', $kind: 'delete' }, { n: 1, s: 'c' });
+    const session = sessionWith({ mine: store.connector({ changes: true }) });
+    expect(await session.sql(`${table('t', columns)} SELECT * FROM t ORDER BY s`)).toEqual(left);
+  });
+
   test.each([true, false])('is read again for a redo only if it keeps its history: %s', async (keepsHistory) => {
     const [events, rates, baseDir] = [new Store(), new Store(), folderWith()];
     const mine = events.connector({ source: { bounded: true, keepsHistory, open: () => events.reader() } });
