@@ -1,4 +1,5 @@
 import { createRecordBatch, decodeRecordBatch, encodeRecordBatch } from '@kafkats/client';
+import { crc32c } from '@node-rs/crc32';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DEFAULT_BATCHING } from '../../src/connectors/kafka/client/config.js';
@@ -7,6 +8,7 @@ import { COMPRESSIONS, loadCodec } from '../../src/connectors/kafka/records/comp
 import { bytesAt, decodeRecords, headersAt } from '../../src/connectors/kafka/records/decode.js';
 import { sealBatch } from '../../src/connectors/kafka/records/encode.js';
 import { murmur2, partitionOfKey } from '../../src/operators/exchange/partition.js';
+import { Attribute, Header } from '../../src/connectors/kafka/records/layout.js';
 import { Outbox } from '../../src/connectors/kafka/records/outbox.js';
 
 const TARGET = { topic: 't', partition: 0 };
@@ -112,4 +114,20 @@ test('a batch with any damaged byte is refused with its place, and one that is c
   const whole = receive(batch);
   expect(whole.caughtUpAt).toBe(-Infinity);
   expect([whole.take().length, whole.position, whole.caughtUpAt]).toEqual([1, 1, 5]);
+});
+
+test('a position that has passed a marker does not go back when more records come', () => {
+  const batchAt = (offset: number, attributes = 0) => {
+    const [batch] = sealed([{ key: Buffer.of(0, 0, 0, 1), value: Buffer.alloc(6) }]);
+    batch.writeBigInt64BE(BigInt(offset), Header.baseOffset);
+    batch.writeInt16BE(attributes, Header.attributes);
+    batch.writeUInt32BE(crc32c(batch.subarray(Header.attributes)), Header.crc);
+    return batch;
+  };
+  const cursor = new Cursor(TARGET, 0, Infinity, () => {});
+  cursor.receive({ data: batchAt(0, Attribute.control), aborted: [], stable: 1, end: 1, at: 5 });
+  expect(cursor.position).toBe(1);
+  cursor.receive({ data: batchAt(1), aborted: [], stable: 2, end: 2, at: 6 });
+  expect(cursor.position).toBe(1);
+  expect([...cursor.take().offsets, cursor.position]).toEqual([1, 2]);
 });

@@ -100,7 +100,11 @@ export class Cursor implements TopicPartition {
   receive({ data, aborted, stable, end, at }: Fetched): void {
     if (data !== null && data.length > 0) {
       const { batches, next, lostUpTo } = this.#reading(() => committedBatches(data, aborted, this.fetchOffset));
-      if (this.#batches.length === 0) this.receivedAt = at;
+      if (this.#batches.length === 0) {
+        // It stays past the markers and aborted records that it has passed.
+        this.#position = this.position;
+        this.receivedAt = at;
+      }
       for (const batch of batches) {
         this.#batches.push(batch);
         this.#bytes += batch.bytes.length;
