@@ -1,7 +1,5 @@
-import { type Cluster, partitionsOf } from '../../../connectors/kafka/client/cluster.js';
-import { partitionName } from '../../../connectors/kafka/client/config.js';
+import type { Cluster } from '../../../connectors/kafka/client/cluster.js';
 import { Fetcher } from '../../../connectors/kafka/client/fetcher.js';
-import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import { type Application, isRepartitionTopicOf } from '../application.js';
 import type { ChangeSet } from '../../../state/backends/backend.js';
 import { MemoryBackend } from '../../../state/backends/memory.js';
@@ -20,15 +18,13 @@ export interface Traces {
 
 const POLL_MS = 5;
 
-/** Undefined if no task has committed. */
+/** Reads the first of the `used` partitions that has something committed, if there is one. */
 export async function readFirstTask(
   cluster: Cluster,
   application: Application,
   changelog: Changelog,
+  used: readonly number[],
 ): Promise<Traces | undefined> {
-  const partitions = partitionsOf(changelog.topic);
-  const ends = await listOffsets(cluster, partitions, 'end');
-  const used = partitions.filter((each) => ends.get(partitionName(each)) !== 0).map(({ partition }) => partition);
   const fetcher = new Fetcher({ cluster, now: () => cluster.clock.wallMs(), wake() {} });
   for (const task of used) {
     const backend = new MemoryBackend();
@@ -41,7 +37,10 @@ export async function readFirstTask(
     // Someone may have added partitions to the changelog since.
     const routes = (await cluster.topics()).filter(({ name }) => isRepartitionTopicOf(application, name));
     const counts = routes.length > 0 ? routes.map(({ leaders }) => leaders.length) : [Math.max(...used) + 1];
-    return { storage, taskCount: (await storedTaskCount(storage)) ?? Math.min(...counts, partitions.length) };
+    return {
+      storage,
+      taskCount: (await storedTaskCount(storage)) ?? Math.min(...counts, changelog.topic.leaders.length),
+    };
   }
   return undefined;
 }

@@ -1,6 +1,7 @@
 import { topicConfig } from '../../../connectors/kafka/client/admin.js';
-import type { Cluster, TopicInfo } from '../../../connectors/kafka/client/cluster.js';
-import { groupOffsets } from '../../../connectors/kafka/client/offsets.js';
+import { type Cluster, partitionsOf, type TopicInfo } from '../../../connectors/kafka/client/cluster.js';
+import { partitionName } from '../../../connectors/kafka/client/config.js';
+import { groupOffsets, listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import { OFFSET_NOTE } from '../../../connectors/kafka/client/producer.js';
 import { type Application, changelogTopicOf, jobTopicOf } from '../application.js';
 import { AsofError } from '../../../types/errors.js';
@@ -9,10 +10,18 @@ import type { Changelog } from '../deployment.js';
 import { readFirstTask, type Traces } from './first-task.js';
 import { JobLog, type JobState } from './job-log.js';
 
+export interface FoundChangelog extends Changelog {
+  /**
+   * The partitions that had records before the job log was looked for. An instance writes the job log
+   * first, so if that is then empty they are of format version 1, and not of an instance that has just started.
+   */
+  readonly used: readonly number[];
+}
+
 /** Those of an application's topics that exist. */
 export interface FoundJob {
   /** With all its partitions. */
-  readonly changelog?: Changelog;
+  readonly changelog?: FoundChangelog;
   /** Not read yet. */
   readonly log?: JobLog;
 }
@@ -32,18 +41,29 @@ export async function changelogOf(cluster: Cluster, topic: TopicInfo): Promise<C
 export async function findJob(cluster: Cluster, application: Application): Promise<FoundJob> {
   const names = [changelogTopicOf(application), jobTopicOf(application)];
   const topics = await cluster.topics(names);
-  const [changelog, log] = names.map((name) => topics.find((topic) => topic.name === name));
-  return { changelog: changelog && (await changelogOf(cluster, changelog)), log: log && new JobLog(cluster, log) };
+  const [changelog, listed] = names.map((name) => topics.find((topic) => topic.name === name));
+  const used = changelog === undefined ? [] : await usedPartitionsOf(cluster, changelog);
+  const log = listed ?? (used.length > 0 ? (await cluster.topics([jobTopicOf(application)])).at(0) : undefined);
+  return {
+    changelog: changelog && { ...(await changelogOf(cluster, changelog)), used },
+    log: log && new JobLog(cluster, log),
+  };
+}
+
+async function usedPartitionsOf(cluster: Cluster, topic: TopicInfo): Promise<number[]> {
+  const partitions = partitionsOf(topic);
+  const ends = await listOffsets(cluster, partitions, 'end');
+  return partitions.filter((each) => ends.get(partitionName(each)) !== 0).map(({ partition }) => partition);
 }
 
 export async function storedJobOf(
   cluster: Cluster,
   application: Application,
-  changelog: Changelog | undefined,
+  changelog: FoundChangelog | undefined,
   { edition, taskCount }: JobState,
 ): Promise<StoredJob> {
   if (edition !== undefined) return { record: edition.job, taskCount };
-  const traces = changelog && (await readFirstTask(cluster, application, changelog));
+  const traces = changelog && (await readFirstTask(cluster, application, changelog, changelog.used));
   return { record: traces && (await readJobRecord(traces.storage)), taskCount: traces?.taskCount, traces };
 }
 
