@@ -1,0 +1,85 @@
+import type { Random } from '../../support/random.js';
+import type { Api } from './brokers.js';
+import type { Fate } from './connection.js';
+import type { Process } from './process.js';
+import type { Scheduler } from './scheduler.js';
+
+/** What faults are done to. */
+export interface Target {
+  readonly scheduler: Scheduler;
+  readonly random: Random;
+  readonly sessionTimeoutMs: number;
+  start(): void;
+  crash(process: Process): void;
+  moveLeaders(): void;
+  note(event: string, detail?: string): void;
+}
+
+/** It befalls a process as that sends a request, and may change what becomes of the request. */
+type Fault = (target: Target, process: Process, longMs: number) => Partial<Fate> | void;
+
+const FAULTS: Record<string, Fault> = {
+  'a crash before'(target, process) {
+    target.crash(process);
+    return { loss: 'request' };
+  },
+  'a crash after': (target, process) => target.crash(process),
+  'a pause': (_, process, longMs) => process.pause(longMs),
+  'a pause with a slow request'(_, process, longMs) {
+    process.pause(longMs);
+    return { requestDelayMs: longMs };
+  },
+  'a stall': (_, process, longMs) => process.stall(longMs),
+  'a slow request': (_, __, longMs) => ({ requestDelayMs: longMs }),
+  'a slow answer': (_, __, longMs) => ({ answerDelayMs: longMs }),
+  'a lost request': () => ({ loss: 'request' }),
+  'a lost answer': () => ({ loss: 'answer' }),
+  'a late request': (_, __, longMs) => ({ loss: 'late', requestDelayMs: longMs / 4 }),
+  'an instance joins': (target) => target.start(),
+  'an instance leaves': (_, process) => process.stop(),
+  'leaders move': (target) => target.moveLeaders(),
+};
+
+/** These find most, as they are what fencing is for. */
+const FREQUENT = ['a crash before', 'a crash after', 'a pause', 'a pause with a slow request'];
+const KINDS = [...Object.keys(FAULTS), ...FREQUENT];
+
+const COMMIT_STEPS: readonly Api[] = ['addPartitionsToTxn', 'produce', 'addOffsetsToTxn', 'txnOffsetCommit', 'endTxn'];
+const OTHER_STEPS: readonly Api[] = ['joinGroup', 'syncGroup', 'initProducerId', 'heartbeat', 'fetch', 'listOffsets'];
+
+/** Delays every request a little, so that connections overtake each other, and lies in wait for some with a fault. */
+export class Faults {
+  readonly #target: Target;
+  readonly #latencyMs: number;
+  readonly #traps = new Map<Api, string[]>();
+  #isOver = false;
+
+  constructor(target: Target, untilMs: number) {
+    const { random, scheduler } = target;
+    this.#target = target;
+    this.#latencyMs = random.pick([0.3, 1, 2]);
+    for (let left = random.below(9); left > 0; left--) {
+      const api = random.pick(random.chance(0.7) ? COMMIT_STEPS : OTHER_STEPS);
+      const kind = random.pick(KINDS);
+      scheduler.at(random.below(untilMs), () => this.#traps.set(api, [...(this.#traps.get(api) ?? []), kind]));
+    }
+    scheduler.at(untilMs, () => (this.#isOver = true));
+  }
+
+  /** Mostly short, with a long tail. */
+  delayMs(): number {
+    const { random } = this.#target;
+    return (this.#latencyMs * (1 + random.below(100)) * (random.chance(0.02) ? 10 : 1)) / 100;
+  }
+
+  fateOf(process: Process, api: Api): Fate {
+    const fate = { requestDelayMs: this.delayMs(), answerDelayMs: this.delayMs() };
+    const kind = this.#isOver ? undefined : this.#traps.get(api)?.shift();
+    if (kind === undefined) return fate;
+    const target = this.#target;
+    const longMs = (target.sessionTimeoutMs * (50 + target.random.below(200))) / 100;
+    const step = COMMIT_STEPS.includes(api) ? api : 'another request';
+    target.note(kind.startsWith('a crash') ? `${kind} ${step}` : kind, `${process.name}, at ${api}, ${longMs} ms`);
+    return { ...fate, ...FAULTS[kind](target, process, longMs) };
+  }
+}
