@@ -70,6 +70,8 @@ export interface FailedRow {
   readonly text: string;
   /** Absent unless it comes of one record. */
   readonly place?: RowPlace;
+  /** Where it would have stood in the output, if that is numbered and it comes of no one record. */
+  readonly ordinal?: number;
 }
 
 /**

@@ -29,12 +29,8 @@ export const AGGREGATE: OperatorDefinition<AggregateNode> = {
       return column && columnExpr(column);
     },
   }),
-  numbered(node, ordinal) {
-    if (node.window || node.retracts) return undefined;
-    const args = [columnExpr(ordinal)];
-    const call = { function: { name: 'MIN' }, args, type: ordinal.type, distinct: false, order: [], keepsNulls: false };
-    return { ...node, calls: [...node.calls, { call, column: ordinal }], output: [...node.output, ordinal] };
-  },
+  numbered: (node, ordinal) =>
+    node.window || node.retracts || !node.bounded ? undefined : { ...node, ordinal, output: [...node.output, ordinal] },
   goesRowByRow: false,
   updateMode({ window }) {
     if (window === undefined) return 'updates-if-durable';

@@ -1,6 +1,7 @@
 import { encodeKeys } from '../../state/rows/column-keys.js';
 import { decodeKey } from '../../state/rows/value-keys.js';
 import type { Batch } from '../../types/batch.js';
+import type { NumberColumn } from '../../types/column.js';
 import type { DataType } from '../../types/data-type.js';
 import type { Value } from '../../types/value.js';
 import type { Layout, Row } from '../layout.js';
@@ -28,22 +29,26 @@ export class GroupAggregate implements Operator {
   readonly #failing: FailingRows;
   readonly #publisher: Publisher | undefined;
   readonly #waitsForEnd: boolean;
+  readonly #ordinalAt: number | undefined;
   /** With no keys there is always one row, so its group counts one row more than it has. */
   readonly #sizeMin: number;
 
   constructor(output: Output, context: OperatorContext, name: string, spec: Aggregation, input: Layout) {
     const keys = spec.keys.map(({ expr }) => expr);
+    const { ordinal } = spec;
     this.#output = output;
     this.#keysOf = compileCompactKeys(keys, input, context.env);
     this.#keyTypes = keys.map(({ type }) => type);
     this.#groups = new Groups(spec, input, context.env);
-    this.#changes = new ChangeList(madeColumnsOf(spec), spec.output);
+    this.#changes = new ChangeList([...madeColumnsOf(spec), ...(ordinal ? [ordinal] : [])], spec.output);
+    this.#ordinalAt = ordinal && input.indexOf(ordinal.id);
     this.#failing = new FailingRows(context, madeColumnsOf(spec));
     this.#publisher = spec.publication && new Publisher(context, name, spec, spec.publication);
     this.#waitsForEnd = spec.bounded && !context.storage.resumable;
     this.#table = new GroupTable(context, name, this.#groups, spec.limits, {
       onFlush: this.#publisher?.ofSlots((slot) => this.#rowOf(slot)),
       isReadAtEnd: this.#waitsForEnd && !spec.retracts,
+      hasOrdinals: ordinal !== undefined,
     });
     this.#sizeMin = keys.length === 0 ? 1 : 0;
   }
@@ -53,7 +58,8 @@ export class GroupAggregate implements Operator {
   }
 
   async push(_: number, batch: Batch): Promise<void> {
-    const opened = await this.#table.open(this.#keysOf(batch));
+    const ordinals = this.#ordinalAt === undefined ? undefined : (batch.columns[this.#ordinalAt] as NumberColumn).values;
+    const opened = await this.#table.open(this.#keysOf(batch), ordinals);
     const { touched } = opened;
     const befores = this.#waitsForEnd ? [] : touched.map((slot) => unlessFailing(() => this.#rowOf(slot)));
     this.#groups.sizes[touched[0]] ||= this.#sizeMin;
@@ -114,11 +120,15 @@ export class GroupAggregate implements Operator {
     return this.#failing.ofGroup(
       () => this.#rowOf(slot),
       () => this.#keyOf(slot),
+      this.#ordinalAt === undefined ? undefined : this.#table.serialOf(slot),
     );
   }
 
   #rowOf(slot: number): Row | undefined {
     if (this.#groups.sizes[slot] === 0) return undefined;
-    return [...this.#keyOf(slot), ...this.#groups.aggregates.results(slot)];
+    const row = this.#keyOf(slot);
+    row.push(...this.#groups.aggregates.results(slot));
+    if (this.#ordinalAt !== undefined) row.push(this.#table.serialOf(slot));
+    return row;
   }
 }

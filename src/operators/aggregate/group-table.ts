@@ -35,6 +35,8 @@ export interface GroupTableOptions {
   readonly onFlush?: ((slots: readonly number[]) => void) | undefined;
   /** Set if groups are only added to, and are read once, at the end of the input. They then spill at less cost. */
   readonly isReadAtEnd?: boolean;
+  /** Set if `open` is given a number for each row, by which the groups are then numbered. */
+  readonly hasOrdinals?: boolean;
 }
 
 const CHUNK_GROUPS = 4096;
@@ -65,7 +67,8 @@ export class GroupTable {
   #dues: Float64Array = new Float64Array(0);
   /** Numbers the groups in the order of their first rows. */
   #serials: Float64Array = new Float64Array(0);
-  #serial = 0;
+  /** That of the next group; Infinity where its first row is to give it one. */
+  #serial: number;
   /** The timer that each group is stored with; NaN if it is not stored. */
   #storedDues: Float64Array = new Float64Array(0);
   /** The number of the last `open` that met each slot. */
@@ -82,13 +85,14 @@ export class GroupTable {
     name: string,
     states: GrowingStates,
     limits: GroupLimits,
-    { onFlush, isReadAtEnd = false }: GroupTableOptions = {},
+    { onFlush, isReadAtEnd = false, hasOrdinals = false }: GroupTableOptions = {},
   ) {
     const { storage } = context;
     this.#context = context;
     this.#states = states;
     this.#limits = limits;
     this.#onFlush = onFlush;
+    this.#serial = hasOrdinals ? Infinity : 0;
     this.#isReadAtEnd = isReadAtEnd && onFlush === undefined && limits.ttlMs === Infinity;
     this.#limit = storage.hasBackend ? undefined : new CacheLimit(context.memory);
     this.#stored = storage.hasBackend
@@ -113,8 +117,12 @@ export class GroupTable {
     return this.#dues[slot];
   }
 
+  serialOf(slot: number): number {
+    return this.#serials[slot];
+  }
+
   /** Finds or makes the group of each key, to be changed. */
-  async open(keys: CompactKeys): Promise<Opened> {
+  async open(keys: CompactKeys, ordinals?: Float64Array): Promise<Opened> {
     const repeats = 'distinct' in keys ? keys : undefined;
     const slots = await this.#load('distinct' in keys ? keys.distinct : keys);
     const [touched, firstRows]: number[][] = [[], []];
@@ -125,6 +133,9 @@ export class GroupTable {
       touched.push(slots[row]);
       firstRows.push(repeats?.firstRows[row] ?? row);
     }
+    const serials = this.#serials;
+    for (let at = 0; ordinals !== undefined && at < touched.length; at++)
+      serials[touched[at]] = Math.min(serials[touched[at]], ordinals[firstRows[at]]);
     const { ttlMs } = this.#limits;
     const expiry = Math.ceil((this.#context.now() + ttlMs) / (ttlMs * TTL_GRAIN)) * ttlMs * TTL_GRAIN;
     for (const slot of touched) this.setDue(slot, ttlMs < Infinity ? expiry : this.#dues[slot]);

@@ -51,6 +51,8 @@ export interface Aggregation {
   readonly bounded: boolean;
   readonly limits: GroupLimits;
   readonly publication?: Publication;
+  /** A column that numbers the input's rows. A group's row then has the number of its first. */
+  readonly ordinal?: NamedColumn;
   /** Any of the keys, the window's columns and the results. */
   readonly output: readonly NamedColumn[];
 }

@@ -44,13 +44,13 @@ export class FailingRows {
   }
 
   /** A group's row, or undefined if an aggregate has no result for it. `keyOf` gives its first columns. */
-  ofGroup(rowOf: () => Row | undefined, keyOf: () => Row): Row | undefined {
+  ofGroup(rowOf: () => Row | undefined, keyOf: () => Row, ordinal?: number): Row | undefined {
     try {
       return rowOf();
     } catch (error) {
       if (this.#onFailedRow === undefined || !isRowFault(error)) throw error;
       const key = keyOf();
-      this.#onFailedRow({ error, text: rowText(this.#fields.slice(0, key.length), key) });
+      this.#onFailedRow({ error, text: rowText(this.#fields.slice(0, key.length), key), ordinal });
       return undefined;
     }
   }
