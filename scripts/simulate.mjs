@@ -10,9 +10,9 @@ const USAGE = 'npm run simulate -- [--seeds 100000] [--from 1] [--jobs N] [NAME]
 const BUNDLE = new URL('../dist/simulations.mjs', import.meta.url);
 const FAILURES_SHOWN = 3;
 
-async function runShare({ name, from, to, step }) {
+async function runShare({ name, from, to }) {
   const { SIMULATIONS } = await import(BUNDLE);
-  for (let seed = from; seed < to; seed += step) {
+  for (let seed = from; seed < to; seed++) {
     await SIMULATIONS[name](seed).catch((error) => parentPort.postMessage({ seed, problem: error.stack }));
   }
 }
@@ -20,7 +20,8 @@ async function runShare({ name, from, to, step }) {
 async function runAll(name, from, seeds, jobs) {
   const startedAt = performance.now();
   const failed = [];
-  const shares = Array.from({ length: jobs }, (_, job) => ({ name, from: from + job, to: from + seeds, step: jobs }));
+  const startOf = (job) => from + Math.floor((seeds * job) / jobs);
+  const shares = Array.from({ length: jobs }, (_, job) => ({ name, from: startOf(job), to: startOf(job + 1) }));
   const run = (share) =>
     new Promise((resolve, reject) => {
       const worker = new Worker(new URL(import.meta.url), { workerData: share });

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { type Coverage, simulateThreads } from './threads.js';
+import { type Coverage, SEEDS_PER_CASE, simulateThreads } from './threads.js';
 
 test('several threads give what one does, through pauses, reordering, deaths and crashes', async () => {
   const coverage: Coverage = new Set();
-  for (let seed = 1; seed <= 400; seed++) await simulateThreads(seed, coverage);
+  // One or two schedules of each case.
+  for (let run = 0; run < 400; run++) await simulateThreads(1 + run * (SEEDS_PER_CASE - 1), coverage);
   expect([...coverage].sort()).toEqual([
     'a reject',
     'a restart',

@@ -149,6 +149,7 @@ async function run(test: Case, random: Random, threadsMax: number, coverage: Cov
       dealtRowsMin: random.pick([1, 1, 4]),
       partitionedBytesMin: random.pick([0, 0, 0, Infinity]),
       partitionedKeysMin: random.pick([0, 0, 1]),
+      interleavedThreadsMin: random.pick([2, 2, 4]),
       replyBytesMax: random.pick([1, 2 ** 20]),
     };
     return { pool, decodeBlock, tuning, isStateRead: false };
@@ -194,13 +195,24 @@ async function run(test: Case, random: Random, threadsMax: number, coverage: Cov
   }
 }
 
+/** Seeds that follow each other try one script and its rows under different schedules. */
+export const SEEDS_PER_CASE = 4;
+
+let reference: { number: number; test: Case; alone: Awaited<ReturnType<typeof run>> } | undefined;
+
+async function referenceOf(number: number) {
+  if (reference?.number === number) return reference;
+  const random = seededRandom(number);
+  const test = caseOf(random);
+  return (reference = { number, test, alone: await run(test, random, 1, new Set()) });
+}
+
 /** Throws unless the threads give the rows, the order, the first error and the counts that one does. */
 export async function simulateThreads(seed: number, coverage: Coverage = new Set()) {
-  const random = seededRandom(seed);
-  const test = caseOf(random);
-  const alone = await run(test, random, 1, coverage);
+  const { test, alone } = await referenceOf(Math.ceil(seed / SEEDS_PER_CASE));
+  const random = seededRandom(-seed);
   // A join that spills gives no row before it has read all its events, so it fails and ends early in its own way.
-  const maySpill = seed % 2 === 0 && /JOIN d.*$/.test(test.script) && !/LIMIT|GROUP BY|ORDER BY/.test(test.script);
+  const maySpill = seed % 2 === 0 && !test.script.includes('LIMIT');
   const isClean = alone.error === undefined && alone.rejects?.length === 0;
   const budget = maySpill && isClean ? `SET 'asof.memory' = '${1 + (seed % 7)} KB';` : '';
   const together = await run({ ...test, script: budget + test.script }, random, 4, coverage);

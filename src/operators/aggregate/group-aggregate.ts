@@ -58,7 +58,8 @@ export class GroupAggregate implements Operator {
   }
 
   async push(_: number, batch: Batch): Promise<void> {
-    const ordinals = this.#ordinalAt === undefined ? undefined : (batch.columns[this.#ordinalAt] as NumberColumn).values;
+    const ordinals =
+      this.#ordinalAt === undefined ? undefined : (batch.columns[this.#ordinalAt] as NumberColumn).values;
     const opened = await this.#table.open(this.#keysOf(batch), ordinals);
     const { touched } = opened;
     const befores = this.#waitsForEnd ? [] : touched.map((slot) => unlessFailing(() => this.#rowOf(slot)));

@@ -60,8 +60,10 @@ export interface FailedPart {
   readonly kind: 'failed';
   /** An index into the stage's steps. */
   readonly step: number;
-  /** NaN if it comes of no one row. */
+  /** Its place in the order of the stage's rows. */
   readonly ordinal: number;
+  /** Whether it comes of the row of that ordinal alone, and not of a group. */
+  readonly hasRecord: boolean;
   readonly code: ErrorCode;
   readonly message: string;
   readonly text: string;

@@ -161,7 +161,7 @@ export class PartitionedStage {
 
   #reportFailures({ failures }: OrderedMerge): void {
     for (const failure of failures.splice(0).sort((a, b) => a.ordinal - b.ordinal)) {
-      const sent = this.#sentWith(failure.ordinal);
+      const sent = failure.hasRecord ? this.#sentWith(failure.ordinal) : undefined;
       this.#stageTasks.reportFailure(failure, sent && placeAt(sent.provenance, failure.ordinal - sent.firstOrdinal));
     }
   }

@@ -199,8 +199,16 @@ export class StageTask {
     });
   }
 
-  #noteFailure({ error: { code, message }, text, place }: FailedRow, step: number): void {
-    this.#reply.parts.push({ kind: 'failed', step, ordinal: place?.position ?? Number.NaN, code, message, text });
+  #noteFailure({ error: { code, message }, text, place, ordinal }: FailedRow, step: number): void {
+    this.#reply.parts.push({
+      kind: 'failed',
+      step,
+      ordinal: place?.position ?? ordinal ?? Number.NaN,
+      hasRecord: place !== undefined,
+      code,
+      message,
+      text,
+    });
   }
 
   #report(): TaskReport {
