@@ -8,7 +8,7 @@ export type { ColumnInfo, Result, RunOptions } from './api/result.js';
 export type { AnyRow, InputRow, RowOf, Schema, ValueOf } from './api/schema.js';
 export { type RowsOptions, Session, type SessionOptions } from './api/session.js';
 export type { KafkaToken, KafkaTokenFunction } from './connectors/kafka-token.js';
-export type { Reject } from './runtime/job.js';
+export type { Reject } from './runtime/job-options.js';
 export { AsofError, type ErrorCode } from './types/errors.js';
 
 // The builder

@@ -87,3 +87,11 @@ test('only the registry and its deployment import a built-in connector', async (
   }
   expect(await refusedBy('plug-ins', files)).toEqual(refused.sort());
 });
+
+test('a cycle between files is refused, even one of types', async () => {
+  const files = {
+    'src/types/a.ts': "import type { B } from './b.js';\nexport type A = B[];\n",
+    'src/types/b.ts': "import type { A } from './a.js';\nexport type B = { a: A };\n",
+  };
+  expect(await refusedBy('no-cycle', files)).toEqual(Object.keys(files));
+});

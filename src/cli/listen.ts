@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { applicationOf } from '../deploy/kafka/application.js';
 import type { Plan } from '../plan/plan.js';
-import type { Job, JobOptions } from '../runtime/job.js';
+import type { JobOptions } from '../runtime/job-options.js';
+import type { Job } from '../runtime/job.js';
 import type { Listener } from '../inspect/queries/listener.js';
 import { startServedJob } from '../inspect/queries/served-job.js';
 import { startJob } from '../deploy/start-job.js';

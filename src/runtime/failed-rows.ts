@@ -4,7 +4,7 @@ import type { ScanNode } from '../plan/nodes.js';
 import { sourcesOf } from '../plan/tree.js';
 import { AsofError } from '../types/errors.js';
 import { numberOf } from '../types/provenance.js';
-import type { Reject } from './job.js';
+import type { Reject } from './job-options.js';
 import type { NamedNode } from './state-names.js';
 import { excerptOf } from './words.js';
 

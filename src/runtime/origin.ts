@@ -7,7 +7,7 @@ import type { ConnectorRef } from '../plan/connectors.js';
 import type { SinkNode } from '../plan/nodes.js';
 import type { Plan } from '../plan/plan.js';
 import { allNodes, sourcesOf } from '../plan/tree.js';
-import type { JobOptions } from './job.js';
+import type { JobOptions } from './job-options.js';
 
 /** The command that starts a run. A run without one is a program's. */
 export interface Command {

@@ -11,7 +11,7 @@ import {
 import { dirname, relative } from 'node:path';
 import type { Bookmarks, RejectedRecord } from '../connectors/connector.js';
 import { AsofError, messageOf } from '../types/errors.js';
-import type { JobOptions, Reject } from './job.js';
+import type { JobOptions, Reject } from './job-options.js';
 import { excerptOf } from './words.js';
 
 const BUFFERED_CHARS_MAX = 1 << 16;

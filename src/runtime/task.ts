@@ -16,7 +16,7 @@ import { environmentOf } from './environment.js';
 import { failureError, nameFailure } from './failed-rows.js';
 import type { Feed } from './feed.js';
 import { figuresOf, type StepFigures, sumOfFigures } from './figures.js';
-import type { JobOptions } from './job.js';
+import type { JobOptions } from './job-options.js';
 import { groupSources, openFeed } from './open-feeds.js';
 import { Completeness } from './completeness.js';
 import type { ExchangeTransport } from './exchange/transport.js';

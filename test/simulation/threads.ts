@@ -7,7 +7,7 @@ import { deepStrictEqual, ok } from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import { Catalog } from '../../src/plan/catalog.js';
 import type { Mode } from '../../src/plan/settings.js';
-import type { Reject } from '../../src/runtime/job.js';
+import type { Reject } from '../../src/runtime/job-options.js';
 import { ThreadPool } from '../../src/runtime/stages/thread-pool.js';
 import { StepClock } from '../../src/runtime/step-clock.js';
 import { Task } from '../../src/runtime/task.js';

@@ -6,7 +6,7 @@ import { Catalog } from '../../src/plan/catalog.js';
 import { openWriter, type Plan } from '../../src/plan/plan.js';
 import { interleaved } from '../../src/plan/rewrite/read-first.js';
 import type { Mode } from '../../src/plan/settings.js';
-import type { Reject } from '../../src/runtime/job.js';
+import type { Reject } from '../../src/runtime/job-options.js';
 import { StepClock } from '../../src/runtime/step-clock.js';
 import { type Endpoints, Task } from '../../src/runtime/task.js';
 import { parseScript } from '../../src/sql/parse.js';

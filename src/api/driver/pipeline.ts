@@ -4,7 +4,7 @@ import type { Catalog } from '../../plan/catalog.js';
 import { Variables } from '../../plan/catalog/variables.js';
 import type { Plan } from '../../plan/plan.js';
 import { openBookmarks } from '../../runtime/bookmarks.js';
-import type { JobOptions } from '../../runtime/job.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import { parseScript } from '../../sql/parse.js';
 import { memoryStorage } from '../../state/storage.js';
 import type { Field } from '../../types/data-type.js';

@@ -1,7 +1,8 @@
 import type { Outlet } from '../../connectors/outlet.js';
 import { objectsOf } from '../../formats/objects.js';
 import type { Plan } from '../../plan/plan.js';
-import type { Job, JobOptions } from '../../runtime/job.js';
+import type { JobOptions } from '../../runtime/job-options.js';
+import type { Job } from '../../runtime/job.js';
 import type { Listener } from '../../inspect/queries/listener.js';
 import type { Queries } from '../../inspect/queries/queries.js';
 import { startServedJob } from '../../inspect/queries/served-job.js';

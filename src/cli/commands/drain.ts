@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { applicationOf } from '../../deploy/kafka/application.js';
-import type { JobOptions } from '../../runtime/job.js';
 import type { ApplicationJob } from '../../deploy/kafka/application-job.js';
 import { startApplication } from '../../deploy/kafka/start.js';
 import { checkOptions } from '../../deploy/start-job.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import { logWaits } from '../../runtime/wait-log.js';
 import { scriptError } from '../../types/errors.js';
 import type { CommandContext } from '../command-context.js';

@@ -1,5 +1,5 @@
 import type { Cluster } from '../../connectors/kafka/client/cluster.js';
-import type { JobOptions } from '../../runtime/job.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import type { Deployment } from './deployment.js';
 import type { Editions } from './job/editions.js';
 

@@ -2,7 +2,7 @@ import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { Closed, Fenced } from '../../connectors/kafka/client/errors.js';
 import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { type GuardedTopic, guardedOutput, TopicGuard } from '../../connectors/kafka/topic-guard.js';
-import type { JobOptions } from '../../runtime/job.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import { WorkPace } from '../../runtime/queries/pace.js';
 import { commitStatusOf, type Status } from '../../runtime/status.js';
 import { type Clock, sleep } from '../../types/clock.js';

@@ -1,8 +1,9 @@
 import { flowsThroughLogs } from '../../plan/logs.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import { applicationOf, obstacleOf, requireName } from './application.js';
 import type { Plan } from '../../plan/plan.js';
 import { scriptError } from '../../types/errors.js';
-import type { JobOptions, Serving } from '../../runtime/job.js';
+import type { Serving } from '../../runtime/job.js';
 import { ApplicationJob } from './application-job.js';
 import { refuseFolderOfOneProcess } from './job/other-forms.js';
 

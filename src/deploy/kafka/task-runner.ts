@@ -5,7 +5,7 @@ import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
 import type { Offsets } from '../../connectors/kafka/client/offsets.js';
 import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import { DriveLoop, type Pace } from '../../runtime/drive-loop.js';
-import type { JobOptions } from '../../runtime/job.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import { notReady } from '../../runtime/queries/errors.js';
 import type { PeerRead } from '../../runtime/queries/peer.js';
 import { type StepStatus, stepsOf } from '../../runtime/status.js';

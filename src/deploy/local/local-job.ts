@@ -1,12 +1,13 @@
 import { availableParallelism } from 'node:os';
 import { providerOf } from '../../backends/registry.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import { obstructedApplicationOf } from '../kafka/application.js';
 import type { Plan } from '../../plan/plan.js';
 import type { Mode } from '../../plan/settings.js';
 import type { Storage } from '../../state/storage.js';
 import { claimLocalState } from '../../runtime/claim/local.js';
 import { DriveLoop } from '../../runtime/drive-loop.js';
-import type { Job, JobOptions, Serving } from '../../runtime/job.js';
+import type { Job, Serving } from '../../runtime/job.js';
 import { refuseRunBeside } from '../kafka/job/other-forms.js';
 import { checkConditionVariables } from '../../runtime/pause/condition-variables.js';
 import type { PausingRun } from '../../runtime/pause/pausing-run.js';

@@ -1,6 +1,7 @@
 import type { Plan } from '../../plan/plan.js';
+import type { JobOptions } from '../../runtime/job-options.js';
 import { assert } from '../../types/errors.js';
-import type { Job, JobOptions } from '../../runtime/job.js';
+import type { Job } from '../../runtime/job.js';
 import { startJob } from '../../deploy/start-job.js';
 import type { Listener } from './listener.js';
 import { HttpPeerClient } from './peer-client.js';

@@ -4,7 +4,7 @@ import { comesAtOnce } from '../../plan/rewrite/later-runs.js';
 import { AsofError } from '../../types/errors.js';
 import { positionsMapOf } from '../bookmarks.js';
 import type { Feed } from '../feed.js';
-import type { JobOptions } from '../job.js';
+import type { JobOptions } from '../job-options.js';
 import type { SinkEnd } from '../sink-end.js';
 import type { Redone } from '../stats.js';
 import type { Task } from '../task.js';

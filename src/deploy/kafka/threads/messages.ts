@@ -1,6 +1,6 @@
 // What passes between a `RunnerThread` and its worker.
 import { Closed } from '../../../connectors/kafka/client/errors.js';
-import type { Reject } from '../../../runtime/job.js';
+import type { Reject } from '../../../runtime/job-options.js';
 import { QueryError, type QueryProblem } from '../../../runtime/queries/errors.js';
 import type { StepStatus } from '../../../runtime/status.js';
 import { AsofError, type ErrorCode } from '../../../types/errors.js';

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { Closed } from '../../../connectors/kafka/client/errors.js';
-import type { JobOptions } from '../../../runtime/job.js';
+import type { JobOptions } from '../../../runtime/job-options.js';
 import type { StepStatus } from '../../../runtime/status.js';
 import type { PreparedWork, Runner, RunnerCommands, RunnerState } from '../runner.js';
 import type { RunnerOptions } from '../task-runner.js';

@@ -4,7 +4,7 @@ import { needsUserCode } from '../../../plan/operators.js';
 import { connectorOf, type Plan } from '../../../plan/plan.js';
 import { allNodes, dimensionsUnder, scansUnder } from '../../../plan/tree.js';
 import type { Claim } from '../../../runtime/claim/claim.js';
-import type { JobOptions } from '../../../runtime/job.js';
+import type { JobOptions } from '../../../runtime/job-options.js';
 import type { Changelog, TaskDeployment } from '../deployment.js';
 
 /** All that a worker makes its tasks from. It is sent as one message, so the claim still names the plan's own nodes. */
