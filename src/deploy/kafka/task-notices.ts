@@ -6,10 +6,10 @@ const REPORT_INTERVAL_MS = 2000;
 /** Tells the operator how far a process has come with the share that the group gave it. */
 export class TaskNotices {
   readonly #options: RunnerOptions;
-  /** Absent between two shares. */
-  #share: TaskShare | undefined;
-  #isRunning = false;
-  #isWarm = false;
+  /** Those that it has yet to report as running. */
+  #tasks: readonly number[] | undefined;
+  /** Those that it has yet to report as caught up. */
+  #standbys: readonly number[] = [];
   #restoreReportedAt = -Infinity;
 
   constructor(options: RunnerOptions) {
@@ -18,38 +18,41 @@ export class TaskNotices {
 
   /** `warm` are the standbys that had caught up when the share came. */
   expect(share: TaskShare, warm: readonly number[], states: readonly RunnerState[]): void {
-    [this.#share, this.#isRunning, this.#isWarm] = [share, false, false];
+    [this.#tasks, this.#standbys] = [share.tasks, share.standbys];
     // The last few records that a standby lacks are not worth a report.
     const isShort = states.every(({ restoring }) => restoring.every(({ task }) => warm.includes(task)));
     this.#restoreReportedAt = isShort ? this.#options.cluster.clock.monotonicMs() : -Infinity;
     this.update(states);
   }
 
-  silence(): void {
-    this.#share = undefined;
+  /** Its restores have been cut short. The standbys go on. */
+  forgetTasks(): void {
+    this.#tasks = undefined;
+  }
+
+  forgetShare(): void {
+    [this.#tasks, this.#standbys] = [undefined, []];
   }
 
   update(states: readonly RunnerState[]): void {
-    if (this.#share === undefined || states.some(({ failure }) => failure !== undefined)) return;
+    if (states.some(({ failure }) => failure !== undefined)) return;
     const restoring = states.flatMap((state) => state.restoring);
     if (restoring.length > 0) return this.#reportRestore(restoring);
 
-    const { tasks, standbys } = this.#share;
+    const [tasks, standbys] = [this.#tasks, this.#standbys];
     const { application, taskCount } = this.#options.deployment;
-    const own =
-      tasks.length > 0
-        ? `running ${listed(tasks)} of ${taskCount}`
-        : `standing by, as others run all ${taskCount} tasks`;
-    if (!this.#isRunning) this.#tell(`${application.id}: ${own}`);
-    const isWarm = standbys.length > 0 && states.flatMap(({ warm }) => warm).length === standbys.length;
-    if (isWarm && !this.#isWarm) this.#tell(`${application.id}: ready to take over ${listed(standbys)}`);
-    [this.#isRunning, this.#isWarm] = [true, isWarm];
+    this.#tasks = undefined;
+    if (tasks?.length) this.#tell(`${application.id}: running ${listed(tasks)} of ${taskCount}`);
+    else if (tasks) this.#tell(`${application.id}: standing by, as others run all ${taskCount} tasks`);
+    if (standbys.length === 0 || states.flatMap(({ warm }) => warm).length < standbys.length) return;
+    this.#standbys = [];
+    this.#tell(`${application.id}: ready to take over ${listed(standbys)}`);
   }
 
   #reportRestore(restoring: readonly RestoreProgress[]): void {
     const now = this.#options.cluster.clock.monotonicMs();
     const sum = (part: 'done' | 'total'): number => restoring.reduce((all, each) => all + each[part], 0);
-    if (sum('total') === 0 || now - this.#restoreReportedAt < REPORT_INTERVAL_MS) return;
+    if (this.#tasks === undefined || sum('total') === 0 || now - this.#restoreReportedAt < REPORT_INTERVAL_MS) return;
     this.#restoreReportedAt = now;
     const share = `${Math.floor((100 * sum('done')) / sum('total'))}% of ${sum('total').toLocaleString('en-US')} records`;
     this.#tell(`restoring ${listed(restoring.map(({ task }) => task))} from the changelog: ${share}`);

@@ -101,20 +101,21 @@ export class TaskPool {
       homes: new Map([...this.#runners].flatMap(([thread, { state }]) => state.copies.map((task) => [task, thread]))),
       canMove: options.state !== undefined || deployment.shared !== undefined,
     });
+    this.#notices.forgetShare();
+    for (const thread of shares.keys())
+      if (!this.#runners.has(thread)) this.#runners.set(thread, this.#threads.start(this.#options));
     // A task that changes its thread is closed on the one before it is opened on the other.
     await this.#onAll(async (runner, thread) => {
       await runner.keepOnly(shares.get(thread) ?? NO_SHARE);
       if (!shares.has(thread) && runner !== this.local && !runner.state.failure) await this.#end(runner, thread);
     });
-    for (const thread of shares.keys())
-      if (!this.#runners.has(thread)) this.#runners.set(thread, this.#threads.start(this.#options));
     const processTaskCount = share.tasks.length;
     await this.#onAll((runner, thread) => runner.open({ ...(shares.get(thread) ?? NO_SHARE), processTaskCount, job }));
     if (!isVacant) this.#notices.expect(share, warm, this.#states);
   }
 
   async stopOpening(): Promise<void> {
-    this.#notices.silence();
+    this.#notices.forgetTasks();
     await this.#onAll((runner) => runner.stopOpening());
   }
 
@@ -136,7 +137,7 @@ export class TaskPool {
   }
 
   async clear(): Promise<void> {
-    this.#notices.silence();
+    this.#notices.forgetTasks();
     await this.#onAll((runner) => runner.clear());
   }
 
@@ -145,7 +146,7 @@ export class TaskPool {
   }
 
   async close(): Promise<void> {
-    this.#notices.silence();
+    this.#notices.forgetShare();
     await this.#onAll((runner) => runner.close());
   }
 
