@@ -5,8 +5,8 @@ import { formatOrderKey } from '../aggregate/aggregates.js';
 import type { UnaryNode } from '../node.js';
 import { NANOSECOND_NOTE, type Words } from '../passes/explain.js';
 import { among, type ColumnIds, idsOf, type Pruning, reading } from '../passes/pruning.js';
+import type { SortRules } from '../sort/sort.js';
 import type { Ordering } from './entries.js';
-import type { SortRules } from './sort.js';
 
 /** What places a row. */
 export function orderingReadsOf({ partitionBy, orderBy, ties, release }: SortRules): Expr[] {

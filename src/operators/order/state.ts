@@ -13,8 +13,8 @@ import { cellsOf, columnsOfKeys, type Holding, type Sieve, siftMap, type StepPla
 import { EXPIRE_KEYS } from '../passes/growth.js';
 import type { KeyedMaps } from '../passes/rescale.js';
 import { listed, type Signature, spelled, type Spelling } from '../passes/signature.js';
+import type { SortRules } from '../sort/sort.js';
 import { EntryCodec, type Ordering, partitionOf } from './entries.js';
-import type { SortRules } from './sort.js';
 
 export function orderingSignatureOf({ partitionBy, orderBy }: Ordering, spelling: Spelling): Signature {
   return { key: spelled(spelling, ...partitionBy), order: orderBy.map((key) => formatOrderKey(key, spelling.spell)) };

@@ -1,12 +1,12 @@
 import { IN_PLACE, type OperatorDefinition } from '../definition.js';
 import { layoutOf } from '../layout.js';
-import { readsOf } from '../order/over-rules.js';
-import { over } from '../order/over.js';
 import { orderingReadsOf, pruneOrdered } from '../order/planning.js';
 import { carryHiddenColumn } from '../passes/hidden-column.js';
 import { restartsIfWhole, timingAfter } from '../passes/later-runs.js';
 import { describeOver } from './explain.js';
 import type { OverNode } from './node.js';
+import { readsOf } from './over-rules.js';
+import { over } from './over.js';
 import { OVER_STATE, spellFunction } from './state.js';
 
 export const OVER: OperatorDefinition<OverNode> = {

@@ -3,10 +3,10 @@ import { isMoment } from '../../types/data-type.js';
 import type { Exact } from '../../types/value.js';
 import { formatAggregate } from '../aggregate/aggregates.js';
 import type { Ordering } from '../order/entries.js';
-import { type Frame, type OverFunction, readsOf } from '../order/over-rules.js';
 import { describeOrdering, describeRelease } from '../order/planning.js';
 import { type Description, expiryOf, keptOf, type Words } from '../passes/explain.js';
 import type { OverNode } from './node.js';
+import { type Frame, type OverFunction, readsOf } from './over-rules.js';
 
 function functionOf(call: OverFunction, words: Words): string {
   if (call.kind === 'aggregate') return formatAggregate(call.call, (expr) => words.expr(expr));

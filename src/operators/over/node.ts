@@ -1,5 +1,5 @@
 import type { PlanColumn, PlanNode, Restartable } from '../node.js';
-import type { OverRules } from '../order/over-rules.js';
+import type { OverRules } from './over-rules.js';
 
 /** The functions of one `OVER` window, each row's computed once. */
 export interface OverNode extends OverRules, Restartable {

@@ -1,12 +1,12 @@
 import { formatAggregate } from '../aggregate/aggregates.js';
 import type { StateDefinition } from '../definition.js';
 import { keptColumns, layoutOf } from '../layout.js';
-import { memoryMsOf, type OverFunction, readsOf } from '../order/over-rules.js';
 import { orderedRowsOf, orderingSignatureOf, partitionGrowth, partitionsOf, releaseRulesOf } from '../order/state.js';
 import { greatest, least } from '../passes/dealer.js';
 import { dealByKey, type KeyedMaps } from '../passes/rescale.js';
 import { listed, type Spelling, spellKept } from '../passes/signature.js';
 import type { OverNode } from './node.js';
+import { memoryMsOf, type OverFunction, readsOf } from './over-rules.js';
 
 const PARTITION_MAPS: KeyedMaps = { partitions: 0, frames: 0, timers: 1 };
 

@@ -1,6 +1,5 @@
 import type { OperatorDefinition } from '../definition.js';
 import { describeOrdering, describeRelease, orderingReadsOf, pruneOrdered } from '../order/planning.js';
-import { orderBy } from '../order/sort.js';
 import { orderedRowsOf, orderingSignatureOf, releaseRulesOf } from '../order/state.js';
 import { type Description, keptOf, type Words } from '../passes/explain.js';
 import { carryHiddenColumn } from '../passes/hidden-column.js';
@@ -8,6 +7,7 @@ import { takesAsNext, Timing, timingAfter } from '../passes/later-runs.js';
 import { stayInFirstTask } from '../passes/rescale.js';
 import { spellKept } from '../passes/signature.js';
 import type { SortNode } from './node.js';
+import { orderBy } from './sort.js';
 
 export const SORT: OperatorDefinition<SortNode> = {
   expressions: orderingReadsOf,

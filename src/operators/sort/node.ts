@@ -1,5 +1,5 @@
 import type { PlanColumn, PlanNode } from '../node.js';
-import type { SortRules } from '../order/sort.js';
+import type { SortRules } from './sort.js';
 
 /** `ORDER BY`. It has no partitions. */
 export interface SortNode extends SortRules {

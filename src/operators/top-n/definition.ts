@@ -1,13 +1,13 @@
 import { IN_PLACE, type OperatorDefinition } from '../definition.js';
 import { layoutOf } from '../layout.js';
 import { describeOrdering, orderingReadsOf, pruneOrdered } from '../order/planning.js';
-import { TopN } from '../order/top-n.js';
 import { type Description, expiryOf, keptOf, type Words } from '../passes/explain.js';
 import { carryHiddenColumn } from '../passes/hidden-column.js';
 import { restartsIfWhole, timingAfter } from '../passes/later-runs.js';
 import { passedIdOf } from '../passes/unique-key.js';
 import type { TopNNode } from './node.js';
 import { TOP_N_STATE } from './state.js';
+import { TopN } from './top-n.js';
 
 export const TOP_N: OperatorDefinition<TopNNode> = {
   expressions: orderingReadsOf,

@@ -1,6 +1,6 @@
 import type { Span } from '../../types/errors.js';
 import type { PlanColumn, PlanNode, Restartable } from '../node.js';
-import type { TopNRules } from '../order/top-n.js';
+import type { TopNRules } from './top-n.js';
 
 /** `ROW_NUMBER` as an updating result. Its count is Infinity until a filter bounds it. */
 export interface TopNNode extends TopNRules, Restartable {

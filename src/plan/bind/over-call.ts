@@ -4,7 +4,7 @@ import { castTo, commonType } from '../../expr/coercion.js';
 import { evaluateConstant } from '../../expr/compile.js';
 import { columnIdsOf, type Expr, literal, NO_SESSION } from '../../expr/expression.js';
 import type { OrderKey } from '../../operators/aggregate/accumulator.js';
-import type { Frame, Numbering, OverFunction } from '../../operators/order/over-rules.js';
+import type { Frame, Numbering, OverFunction } from '../../operators/over/over-rules.js';
 import type { Call, Expression, FrameBound, Select, WindowFrame, WindowSpec } from '../../sql/ast.js';
 import {
   BIGINT,

@@ -1,8 +1,8 @@
 import type { Expr } from '../../expr/expression.js';
 import type { OrderKey } from '../../operators/aggregate/accumulator.js';
 import type { PlanColumn, PlanNode } from '../../operators/node.js';
-import { type Frame, looksAhead, type OverCall } from '../../operators/order/over-rules.js';
-import type { SortRules } from '../../operators/order/sort.js';
+import { type Frame, looksAhead, type OverCall } from '../../operators/over/over-rules.js';
+import type { SortRules } from '../../operators/sort/sort.js';
 import { isMoment } from '../../types/data-type.js';
 import { type AsofError, scriptError, type Span } from '../../types/errors.js';
 import { isProcessingTime, untimed } from '../columns.js';

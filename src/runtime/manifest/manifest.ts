@@ -4,6 +4,7 @@ import { computedOf, isPassed } from '../../operators/project/node.js';
 import { type KeyField, keyFieldsOf } from '../../operators/temporal-join/keys.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { explainStep, stepSignature } from '../../plan/explain.js';
+import { stateOf } from '../../plan/operators.js';
 import { stageOf } from '../../plan/tree.js';
 import type { Storage, StorageReader } from '../../state/storage.js';
 import type { DataType, Field } from '../../types/data-type.js';
@@ -50,18 +51,8 @@ export interface Manifest {
   readonly keepingPadding?: readonly string[];
 }
 
-/** Their state, if they have any, does not depend on the columns or conditions around them. */
-const ADAPTABLE_KINDS = new Set([
-  'scan',
-  'exchange',
-  'values',
-  'project',
-  'filter',
-  'unnest',
-  'union',
-  'limit',
-  'sink',
-]);
+/** Their state does not depend on the columns or conditions around them. */
+const ADAPTABLE_KINDS = new Set(['exchange', 'values', 'limit']);
 
 export function manifestOf(names: ReadonlyMap<NamedNode, string>, timeZone: string): Manifest {
   const dimensions: DimensionRecord[] = [];
@@ -72,7 +63,8 @@ export function manifestOf(names: ReadonlyMap<NamedNode, string>, timeZone: stri
     if (node.kind === 'dimension') dimensions.push(dimensionRecordOf(node));
     else if (node.kind === 'temporal-join') joins.push([name, node.dimension.table]);
     else if (node.kind === 'window' && node.mark.shape.kind !== 'session') continue;
-    else if (node.kind !== 'sink' && !ADAPTABLE_KINDS.has(node.kind)) steps.push([name, stepRecordOf(node)]);
+    else if (node.kind !== 'sink' && stateOf(node) !== null && !ADAPTABLE_KINDS.has(node.kind))
+      steps.push([name, stepRecordOf(node)]);
   }
   return { version: FORMAT_VERSION, timeZone, dimensions, steps, joins, maps: [] };
 }

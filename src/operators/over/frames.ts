@@ -13,8 +13,8 @@ import { type Exact, type MaybePromise, msOf, nanosOf, type Time, type Value } f
 import type { AggregateCall, OrderKey } from '../aggregate/accumulator.js';
 import { Aggregates } from '../aggregate/aggregates.js';
 import { layoutOf, type NamedColumn } from '../layout.js';
+import { rowOf } from '../order/entries.js';
 import { packTexts, unpackRows } from '../rows/byte-strings.js';
-import { rowOf } from './entries.js';
 import { FrameEdge, type Queue } from './frame-edge.js';
 import type { FrameRows, Place } from './frame-rows.js';
 import type { LongPartition, PartitionPart } from './long-partition.js';

@@ -5,8 +5,8 @@ import { decodeBatch, encodeBatch } from '../../state/rows/batch-codec.js';
 import { type Batch, sliceRows, withColumns } from '../../types/batch.js';
 import { type NumberColumn, numberColumn } from '../../types/column.js';
 import type { NamedColumn } from '../layout.js';
+import { decodeEntries } from '../order/entries.js';
 import { CHUNK_ROWS } from '../rows/byte-strings.js';
-import { decodeEntries } from './entries.js';
 import { newPartition, type Stretch, stretchOf, type WholePartition } from './partition.js';
 
 export interface PartitionPart {

@@ -4,17 +4,17 @@ import type { OrderedMap } from '../../state/ordered-map.js';
 import { type Batch, batchOf, RowKind } from '../../types/batch.js';
 import { columnOf } from '../../types/column.js';
 import { BIGINT } from '../../types/data-type.js';
+import { groupBy } from '../../types/group-by.js';
 import { signOf } from '../aggregate/aggregates.js';
 import { keptColumns, type Layout, layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
 import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
+import { bestInMap, bestInTable, type BestRows, type Leaders } from '../order/best-rows.js';
+import { EntryCodec, groupOf, type Ordering, rowOf, stemOf } from '../order/entries.js';
 import type { Progress } from '../progress.js';
-import { groupBy } from '../../types/group-by.js';
 import { firstKeys } from '../rows/byte-strings.js';
 import { Expiries } from '../rows/expiries.js';
 import { StepMaps } from '../rows/step-maps.js';
-import { bestInMap, bestInTable, type BestRows, type Leaders } from './best-rows.js';
-import { EntryCodec, groupOf, type Ordering, rowOf, stemOf } from './entries.js';
 
 export interface TopNRules extends Ordering {
   readonly count: number;

@@ -3,20 +3,20 @@ import type { Batch } from '../../types/batch.js';
 import type { DataType } from '../../types/data-type.js';
 import { formatTimestamp } from '../../types/time-text.js';
 import type { TimeZone } from '../../types/time-zone.js';
-import { Aggregates } from '../aggregate/aggregates.js';
-import { type CompactKeys, compileCompactKeys } from '../aggregate/group-keys.js';
-import { GroupTable } from '../aggregate/group-table.js';
-import { Publisher, unlessFailing } from '../aggregate/publisher.js';
-import { type Aggregation, type GroupWindow, madeColumnsOf, type WindowTime } from '../aggregate/spec.js';
 import { layoutOf, type NamedColumn, type Row } from '../layout.js';
 import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output, Pause } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
 import { FailingRows } from '../rows/failing-rows.js';
+import { Timekeeper } from '../window/timekeeper.js';
+import { windowZoneOf } from '../window/window-mark.js';
+import { Aggregates } from './aggregates.js';
+import { type CompactKeys, compileCompactKeys } from './group-keys.js';
+import { GroupTable } from './group-table.js';
+import { Publisher, unlessFailing } from './publisher.js';
 import { type Session, SessionLists } from './session-lists.js';
-import { Timekeeper } from './timekeeper.js';
-import { windowZoneOf } from './window-mark.js';
+import { type Aggregation, type GroupWindow, madeColumnsOf, type WindowTime } from './spec.js';
 
 export interface Sessions extends GroupWindow {
   readonly sessions: WindowTime;

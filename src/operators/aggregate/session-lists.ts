@@ -1,8 +1,8 @@
 import type { SpillMaps } from '../../state/memory/spill-maps.js';
 import type { Usage } from '../../state/memory/usage.js';
 import type { Value } from '../../types/value.js';
-import type { SlotStates } from '../aggregate/accumulator.js';
-import type { Aggregates } from '../aggregate/aggregates.js';
+import type { SlotStates } from './accumulator.js';
+import type { Aggregates } from './aggregates.js';
 
 export interface Session {
   start: number;

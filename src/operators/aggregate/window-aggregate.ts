@@ -5,11 +5,6 @@ import { type Batch, keepRows, rowRange } from '../../types/batch.js';
 import type { NestedColumn, NumberColumn } from '../../types/column.js';
 import type { DataType } from '../../types/data-type.js';
 import { formatTimestamp } from '../../types/time-text.js';
-import { type CompactKeys, compileCompactKeys } from '../aggregate/group-keys.js';
-import { GroupTable } from '../aggregate/group-table.js';
-import { Groups } from '../aggregate/groups.js';
-import { Publisher, unlessFailing } from '../aggregate/publisher.js';
-import { type Aggregation, type GroupWindow, madeColumnsOf } from '../aggregate/spec.js';
 import { layoutOf, type NamedColumn, type Row } from '../layout.js';
 import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
@@ -17,8 +12,13 @@ import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
 import { FailingRows } from '../rows/failing-rows.js';
 import { LateRows } from '../rows/late-rows.js';
-import type { PartialResult } from './combiner.js';
-import { closingTimeIn, startOfWindow, windowZoneOf } from './window-mark.js';
+import type { PartialResult } from '../window/combiner.js';
+import { closingTimeIn, startOfWindow, windowZoneOf } from '../window/window-mark.js';
+import { type CompactKeys, compileCompactKeys } from './group-keys.js';
+import { GroupTable } from './group-table.js';
+import { Groups } from './groups.js';
+import { Publisher, unlessFailing } from './publisher.js';
+import { type Aggregation, type GroupWindow, madeColumnsOf } from './spec.js';
 
 type Numbers = (batch: Batch) => NumberColumn;
 

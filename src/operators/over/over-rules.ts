@@ -4,7 +4,7 @@ import type { Exact } from '../../types/value.js';
 import type { AggregateCall } from '../aggregate/accumulator.js';
 import { exprsOf } from '../aggregate/aggregates.js';
 import type { NamedColumn } from '../layout.js';
-import type { SortRules } from './sort.js';
+import type { SortRules } from '../sort/sort.js';
 
 /** The rows that an aggregate covers, from `start` to `end` after the current row. Either may be infinite. */
 export interface Frame {

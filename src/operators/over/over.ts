@@ -3,21 +3,21 @@ import { decodeFloat } from '../../state/codecs/ordered-bytes.js';
 import type { PackedRows } from '../../state/rows/row-codec.js';
 import { type Batch, batchOf, keepRows, sliceRows } from '../../types/batch.js';
 import { columnOf } from '../../types/column.js';
+import { groupBy } from '../../types/group-by.js';
 import type { Value } from '../../types/value.js';
 import { keptColumns, type Layout, layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
+import { decodeEntries, groupOf, orderOf, partitionOf } from '../order/entries.js';
 import type { Progress } from '../progress.js';
-import { groupBy } from '../../types/group-by.js';
 import { CHUNK_ROWS, textsOf } from '../rows/byte-strings.js';
 import { LateRows } from '../rows/late-rows.js';
-import { decodeEntries, groupOf, orderOf, partitionOf } from './entries.js';
+import { Sort, type SortedOutput } from '../sort/sort.js';
 import { Frames } from './frames.js';
 import { LongPartition } from './long-partition.js';
 import { looksAhead, memoryMsOf, type OverRules, readsOf } from './over-rules.js';
 import { OVER_PURPOSE, OverState } from './over-state.js';
 import { type Partition, type Stretch, stretchOf } from './partition.js';
 import { compilePositional, type Positional } from './positional.js';
-import { Sort, type SortedOutput } from './sort.js';
 
 export interface OverSpec extends OverRules {
   readonly name: string;

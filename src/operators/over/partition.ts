@@ -4,7 +4,7 @@ import type { OrderedMap } from '../../state/ordered-map.js';
 import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
 import type { Batch } from '../../types/batch.js';
 import type { Value } from '../../types/value.js';
-import { orderOf } from './entries.js';
+import { orderOf } from '../order/entries.js';
 
 /** What `OVER` remembers of a partition between one stretch of its rows and the next. Rows count from 0. */
 export interface Partition {

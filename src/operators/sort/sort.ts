@@ -4,16 +4,16 @@ import { ExternalSort } from '../../state/memory/external-sort.js';
 import type { OrderedMap } from '../../state/ordered-map.js';
 import type { PackedRows } from '../../state/rows/row-codec.js';
 import type { Batch } from '../../types/batch.js';
+import { groupBy } from '../../types/group-by.js';
 import type { NamedColumn } from '../layout.js';
 import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
+import { bestInMap, type BestRows } from '../order/best-rows.js';
+import { decodeEntries, decodePackedEntries, EntryCodec, groupOf, type Ordering } from '../order/entries.js';
 import type { Progress } from '../progress.js';
-import { groupBy } from '../../types/group-by.js';
 import { CHUNK_ROWS, visit } from '../rows/byte-strings.js';
 import { type Due, DueGate } from '../rows/due.js';
 import { StepMaps } from '../rows/step-maps.js';
-import { bestInMap, type BestRows } from './best-rows.js';
-import { decodeEntries, decodePackedEntries, EntryCodec, groupOf, type Ordering } from './entries.js';
 
 export interface SortRules extends Ordering {
   /** When rows go on in stream mode: when they are due, as they come, or by default at the end. */
