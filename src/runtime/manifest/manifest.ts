@@ -52,7 +52,7 @@ export interface Manifest {
 }
 
 /** Their state does not depend on the columns or conditions around them. */
-const ADAPTABLE_KINDS = new Set(['exchange', 'values', 'limit']);
+const ADAPTABLE_KINDS = new Set(['values', 'limit']);
 
 export function manifestOf(names: ReadonlyMap<NamedNode, string>, timeZone: string): Manifest {
   const dimensions: DimensionRecord[] = [];
