@@ -45,6 +45,13 @@ function check(nights: Nights, script: string) {
   return asofInProcess(['check', join(nights.dir, 'job.sql'), '--state', join(nights.dir, 'state')]);
 }
 
+test('`asof check` finds that a join fits its own state, which has columns that the query does not read', async () => {
+  const nights = withDays(1);
+  const script = tables() + into('priced', PRICED);
+  await nights.run(script);
+  expect(await check(nights, script)).toMatchObject({ status: 0, stdout: expect.stringMatching(/ok +state/) });
+});
+
 describe('a rename changes nothing', () => {
   test('of a versioned table, which queries find by its new name', async () => {
     const nights = withDays(1, 2);

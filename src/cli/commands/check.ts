@@ -28,7 +28,11 @@ export function addCheckCommand(program: Command, context: CommandContext): void
     .option('--fail-on <kinds>', 'exit with 3 on findings of these kinds, or on `any`', parseKinds)
     .action(async (path: string, flags: CheckFlags) => {
       const catalog = await loadScript(path, flags);
-      const plan = catalog.plan({ print: flags.print, printTo: () => new Outlet() });
+      const plan = catalog.plan({
+        print: flags.print,
+        printTo: () => new Outlet(),
+        durable: flags.state !== undefined,
+      });
       const { checkPlan } = await import('../../inspect/check/check.js');
       const report = await checkPlan(plan, modeOf(plan, flags.mode), flags.state);
       const lines = flags.outputFormat === 'json' ? [JSON.stringify(report)] : linesOf(report);
