@@ -246,7 +246,10 @@ export class Session {
    * });
    * session.sql(`CREATE TABLE t (n INT) WITH ('connector' = 'count', 'last' = '3')`);
    */
-  registerConnector<Position, Transaction>(name: string, factory: ConnectorFactory<Position, Transaction>): void {
+  registerConnector<Position = unknown, Transaction = unknown>(
+    name: string,
+    factory: ConnectorFactory<Position, Transaction>,
+  ): void {
     this.#engine.catalog.connectors.register(name, factory);
   }
 

@@ -108,6 +108,7 @@ export class Unfit extends Error {}
 export function rowFromJavaScript(row: unknown, fields: readonly Field[], zone: TimeZone, path = ''): Value[] {
   const subject = path === '' ? 'the row' : `column \`${path}\``;
   if (typeof row !== 'object' || row === null) throw new Unfit(`${subject} is ${describe(row)}; it must be an object`);
+  if (row instanceof Promise) throw new Unfit(`${subject} is a promise; await it first`);
   if (Array.isArray(row) && row.length !== fields.length) {
     throw new Unfit(`${subject} has ${row.length} values for ${fields.length} columns`);
   }

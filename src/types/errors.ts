@@ -1,3 +1,5 @@
+import { maskScript } from './secrets.js';
+
 /** The text of a script and the name that messages give it. */
 export interface SourceText {
   readonly name: string;
@@ -43,7 +45,7 @@ const EXCERPT_MARGIN = 80;
 
 export function atSpan(problem: string, span: Span | undefined): string {
   if (span === undefined || span.source.isGenerated) return problem;
-  const text = hideSecrets(span.source.text);
+  const text = maskScript(span.source.text);
   const linesBefore = text.slice(0, span.start).split(/\r\n|\r|\n/);
   const before = Array.from(linesBefore[linesBefore.length - 1]);
   const lead = before.slice(-EXCERPT_MARGIN).join('');
@@ -51,13 +53,6 @@ export function atSpan(problem: string, span: Span | undefined): string {
   const carets = '^'.repeat(Math.max(1, Array.from(rest.slice(0, span.end - span.start)).length));
   const place = `${span.source.name}:${linesBefore.length}:${before.length + 1}`;
   return `${place}: ${problem}\n  ${lead}${rest}\n  ${lead.replace(/[^\t]/gu, ' ')}${carets}`;
-}
-
-const SECRET_OPTION = /((?:password|secret|token|jaas\.config|user-info|\.key)'\s*=?\s*')((?:[^']|'')*)/gi;
-
-/** Keeps every offset and line end where it was. */
-function hideSecrets(script: string): string {
-  return script.replace(SECRET_OPTION, (_, name: string, value: string) => name + value.replace(/[^\r\n]/g, '*'));
 }
 
 export function messageOf(error: unknown): string {

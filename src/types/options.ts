@@ -8,6 +8,8 @@ import { didYouMean } from './suggest.js';
 export interface OptionEntry {
   readonly name: string;
   readonly value: string;
+  /** Those that were filled into the value, by their names. */
+  readonly variables?: ReadonlyMap<string, string>;
   readonly nameSpan?: Span;
   readonly valueSpan?: Span;
 }
@@ -92,6 +94,11 @@ export class Options {
   toRecord(): Record<string, string> {
     const own = [...this.#entries.values()].filter(({ name }) => name.startsWith(this.#prefix));
     return Object.fromEntries(own.map(({ name, value }) => [name.slice(this.#prefix.length), value]));
+  }
+
+  /** The name and the value of each option, and of each variable in one. This does not count as asking. */
+  namedValues(): [name: string, value: string][] {
+    return [...this.#entries.values()].flatMap(({ name, value, variables = [] }) => [[name, value], ...variables]);
   }
 
   text(name: string): string | undefined {

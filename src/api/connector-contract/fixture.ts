@@ -20,8 +20,8 @@ export interface FixtureTable {
   /** The `WITH` clause, less `connector`. */
   readonly options: Readonly<Record<string, string>>;
   /** For a source: adds rows to the table, as whatever feeds it would. */
-  add?(rows: Record<string, unknown>[]): MaybePromise<void>;
+  add?(rows: Record<string, unknown>[]): MaybePromise<unknown>;
   /** For a sink: the rows that a reader of the table would see now, in any order. */
   stored?(): MaybePromise<readonly object[]>;
-  tearDown?(): MaybePromise<void>;
+  tearDown?(): MaybePromise<unknown>;
 }

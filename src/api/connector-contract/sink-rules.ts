@@ -7,13 +7,13 @@ import type { Rule, Trial } from './trial.js';
 const [ID, OTHER_ID] = ['a1', 'b2'];
 
 function openPlain(trial: Trial): Promise<RowWriter> {
-  return trial.open(() => (trial.connect().sink as Sink).open({ id: ID }), ['write']);
+  return trial.open((guard) => guard.openWriter(trial.connect().sink as Sink, { id: ID }));
 }
 
 /** As a run starts: it commits what its last checkpoint holds, and rolls back the rest. */
 async function start(trial: Trial, id = ID, recovered: readonly Json[] = []): Promise<TwoPhaseWriter> {
   const sink = trial.connect().sink as TwoPhaseSink;
-  const writer = await trial.open(() => sink.open({ id }), ['write', 'prepare', 'commit', 'rollback']);
+  const writer = await trial.open((guard) => guard.openTwoPhaseWriter(sink, { id }));
   for (const transaction of recovered) await writer.commit(transaction);
   await writer.rollback();
   return writer;

@@ -40,7 +40,7 @@ class Reading {
   static async open(trial: Trial, hints: Partial<SourceRequest> = {}): Promise<Reading> {
     const { source, changes = false } = trial.connect();
     const request = { columns: trial.fields.map(({ name }) => name), filters: [], signal: trial.signal, ...hints };
-    const reader = await trial.open(() => (source as Source).open(request), ['read']);
+    const reader = await trial.open((guard) => guard.openReader(source as Source, request));
     return new Reading(trial, reader, request.columns, changes);
   }
 

@@ -21,7 +21,7 @@ export interface Rule {
 }
 
 interface Closable {
-  close?(): MaybePromise<void>;
+  close?(): MaybePromise<unknown>;
 }
 
 const NAME = 'under-test';
@@ -34,7 +34,7 @@ export class Trial {
   readonly primaryKey: readonly string[];
   /** The fixture's, with the values that a sink is given. */
   readonly rows: PlainRow[];
-  readonly guard = new Guard(NAME, TABLE, 'script');
+  readonly guard: Guard;
   readonly #fixture: ConnectorFixture;
   readonly #table: FixtureTable;
   readonly #stop = new AbortController();
@@ -43,6 +43,7 @@ export class Trial {
   constructor(fixture: ConnectorFixture, table: FixtureTable) {
     this.#fixture = fixture;
     this.#table = table;
+    this.guard = new Guard(NAME, { name: TABLE, options: Options.from(table.options) }, 'script');
     this.primaryKey = fixture.primaryKey ?? [];
     this.fields = withKeyNotNull(TABLE, fieldsOf(TABLE, fixture.schema), this.primaryKey);
     const rows = (this.rows = this.normalized(fixture.rows));
@@ -70,8 +71,8 @@ export class Trial {
   }
 
   /** Opens a reader or a writer, which is closed at the end unless `close` has done that. */
-  async open<T extends Closable>(open: () => MaybePromise<T>, methods: readonly (keyof T & string)[]): Promise<T> {
-    const opened = await this.guard.open(open, methods);
+  async open<T extends Closable>(open: (guard: Guard) => Promise<T>): Promise<T> {
+    const opened = await open(this.guard);
     this.#opened.add(opened);
     return opened;
   }

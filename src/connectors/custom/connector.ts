@@ -1,18 +1,23 @@
 import { formatType } from '../../types/data-type.js';
 import { scriptError } from '../../types/errors.js';
+import { isSecretName, withoutPasswords } from '../../types/secrets.js';
 import type { Connector, TableDeclaration } from '../connector.js';
-import { Guard, shown } from './guard.js';
+import { Guard, outline, shown } from './guard.js';
 import { openCustomReader } from './reader.js';
 import type { ConnectorFactory, CustomConnector } from './types.js';
 import { openCustomWriter } from './writer.js';
 
+/** A shorter secret, such as `postgres`, may be in a location by chance. */
+const TELLING_SECRET_LENGTH = 12;
+
 /** Puts a user's connector, which works in rows, behind the engine's interface. */
 export function customConnector(name: string, factory: ConnectorFactory, declaration: TableDeclaration): Connector {
   const custom = declareCustom(name, factory, declaration);
-  const { location, source, sink, changes = false } = custom;
+  const { source, sink, changes = false } = custom;
+  const location = withoutPasswords(custom.location);
   const guards = {
-    source: new Guard(name, declaration.name, 'input'),
-    sink: new Guard(name, declaration.name, 'output'),
+    source: new Guard(name, declaration, 'input'),
+    sink: new Guard(name, declaration, 'output'),
   };
   const description = `${location} (${name})`;
   return {
@@ -31,7 +36,7 @@ export function customConnector(name: string, factory: ConnectorFactory, declara
     },
     read: source && ((request) => openCustomReader({ source, declaration, changes, guard: guards.source }, request)),
     write: sink && ((request) => openCustomWriter({ sink, declaration, guard: guards.sink }, request)),
-    probe: ({ role }) => guards[role].call('check', () => custom.check?.()),
+    probe: ({ role }) => guards[role].run('check', () => custom.check?.()),
   };
 }
 
@@ -43,11 +48,20 @@ export function declareCustom(name: string, factory: ConnectorFactory, declarati
   try {
     custom = factory({ name: table, columns, primaryKey: [...primaryKey], options, baseDir });
   } catch (error) {
-    throw new Guard(name, table, 'script').failure('its factory', error);
+    throw new Guard(name, declaration, 'script').failure('its factory', error);
   }
-  const problem = problemOf(custom);
+  const problem = problemOf(custom) ?? secretIn(custom.location, declaration);
   if (problem === undefined) return custom;
   throw scriptError(`the connector '${name}' ${problem}`, span);
+}
+
+/** Hiding it would not do, as it may be all that tells two locations apart. */
+function secretIn(location: string, { options }: TableDeclaration): string | undefined {
+  const stored = withoutPasswords(location);
+  const found = options
+    .namedValues()
+    .find(([name, value]) => isSecretName(name) && value.length >= TELLING_SECRET_LENGTH && stored.includes(value));
+  return found && `has the value of '${found[0]}' in its location, which is shown and stored; leave it out`;
 }
 
 function problemOf(custom: CustomConnector | undefined): string | undefined {
@@ -56,7 +70,7 @@ function problemOf(custom: CustomConnector | undefined): string | undefined {
     return 'has an async factory; return the connector at once, and connect in open';
   }
   const { location, source, sink } = custom ?? {};
-  if (!source && !sink) return `is ${shown(custom)}; return an object with a source, a sink or both`;
+  if (!source && !sink) return `is ${outline(custom)}; return an object with a source, a sink or both`;
   if (typeof location !== 'string' || location === '')
     return 'has no location; give a string that says where its rows are';
   if (sink && typeof sink.open !== 'function') return 'has a sink with no method open; add one';

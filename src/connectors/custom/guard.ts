@@ -1,27 +1,50 @@
 import { inspect, isDeepStrictEqual } from 'node:util';
 import { CHANGE_KINDS } from '../../types/batch.js';
-import { AsofError, type ErrorCode, messageOf } from '../../types/errors.js';
+import { AsofError, type ErrorCode } from '../../types/errors.js';
+import { HIDDEN, maybeSecretName, passwordsIn, withoutPasswords } from '../../types/secrets.js';
 import type { Json, MaybePromise } from '../../types/value.js';
-import type { Chunk, SplitReader } from './types.js';
+import type { TableDeclaration } from '../connector.js';
+import type {
+  Chunk,
+  RowWriter,
+  Sink,
+  SinkRequest,
+  Source,
+  SourceRequest,
+  SplitReader,
+  TwoPhaseSink,
+  TwoPhaseWriter,
+} from './types.js';
 
-/** Calls a user's connector and checks what it gives, so that every fault names the connector, the table and the cure. */
+/** Hiding a shorter text would only garble a message. */
+const SECRET_LENGTH_MIN = 4;
+
+/** Calls a user's connector and checks what it gives, so that each fault names its place and its cure, and no secret. */
 export class Guard {
   readonly #subject: string;
   readonly #code: ErrorCode;
+  /** The longest first, as one may hold another. */
+  readonly #secrets: readonly string[];
 
-  constructor(connector: string, table: string, code: ErrorCode) {
-    this.#subject = `the connector '${connector}' of table ${table}`;
+  constructor(connector: string, { name, options }: Pick<TableDeclaration, 'name' | 'options'>, code: ErrorCode) {
+    this.#subject = `the connector '${connector}' of table ${name}`;
     this.#code = code;
+    this.#secrets = options
+      .namedValues()
+      .flatMap(([key, value]) => (maybeSecretName(key) ? value : passwordsIn(value)))
+      .filter((secret) => secret.length >= SECRET_LENGTH_MIN)
+      .sort((a, b) => b.length - a.length);
   }
 
   /** `problem` goes on from "the connector". */
   fault(problem: string, cause?: unknown): AsofError {
-    return new AsofError(this.#code, `${this.#subject} ${problem}`, cause === undefined ? undefined : { cause });
+    const told = this.#secrets.reduce((text, secret) => text.replaceAll(secret, HIDDEN), withoutPasswords(problem));
+    return new AsofError(this.#code, `${this.#subject} ${told}`, cause === undefined ? undefined : { cause });
   }
 
   /** What to report for something that `method` threw. */
   failure(method: string, error: unknown): AsofError {
-    return error instanceof AsofError ? error : this.fault(`failed in ${method}: ${messageOf(error)}`, error);
+    return error instanceof AsofError ? error : this.fault(`failed in ${method}: ${reasonOf(error)}`, error);
   }
 
   async call<T>(method: string, act: () => MaybePromise<T>): Promise<T> {
@@ -32,12 +55,35 @@ export class Guard {
     }
   }
 
-  /** Calls `open`, whose result must have these methods. */
-  async open<T extends object>(open: () => MaybePromise<T>, methods: readonly (keyof T & string)[]): Promise<T> {
-    const opened = await this.call('open', open);
-    const missing = methods.find((method) => typeof (opened as T | undefined)?.[method] !== 'function');
-    if (missing === undefined) return opened;
-    throw this.fault(`gave ${shown(opened)} from open; return an object with the method ${missing}`);
+  /** For a method whose result does not matter. */
+  async run(method: string, act: () => unknown): Promise<void> {
+    await this.call(method, act);
+  }
+
+  async openReader(source: Source, request: SourceRequest): Promise<SplitReader> {
+    return this.#opened(source, await this.call('open', () => source.open(request)), ['read'], 'splits');
+  }
+
+  async openWriter(sink: Sink, request: SinkRequest): Promise<RowWriter> {
+    const writer = this.#opened(sink, await this.call('open', () => sink.open(request)), ['write'], 'flush');
+    if (sink.twoPhase === undefined && hasMethod(writer, 'prepare') && hasMethod(writer, 'commit'))
+      throw this.fault('has prepare and commit, which would never be called; declare its sink with twoPhase: true');
+    return writer;
+  }
+
+  async openTwoPhaseWriter(sink: TwoPhaseSink, request: SinkRequest): Promise<TwoPhaseWriter> {
+    const writer = await this.call('open', () => sink.open(request));
+    return this.#opened(sink, writer, ['write', 'prepare', 'commit', 'rollback']);
+  }
+
+  /** Checks what `opener.open` gave. An `optional` method that was put on `opener` would lose rows in silence. */
+  #opened<T>(opener: object, opened: T, methods: readonly string[], optional?: string): T {
+    const missing = methods.find((method) => !hasMethod(opened, method));
+    if (missing !== undefined)
+      throw this.fault(`gave ${outline(opened)} from open; return an object with the method ${missing}`);
+    if (optional !== undefined && hasMethod(opener, optional) && !hasMethod(opened, optional))
+      throw this.fault(`has ${optional} beside open, where it is never called; put it in what open returns`);
+    return opened;
   }
 
   /** A copy of a value that is to be stored. One that would come back as another is refused. */
@@ -74,17 +120,24 @@ export class Guard {
         Promise.resolve(chunks).catch(() => {});
         throw this.fault('gave no iterable from read; make it a generator that yields { rows, position }');
       }
-      for await (const given of chunks as AsyncIterable<Partial<Chunk> | undefined>) {
+      for await (const given of this.#yielded(chunks as AsyncIterable<Partial<Chunk> | undefined>)) {
         const chunk = this.#checked(given, changes);
-        if (chunk.rows.length > 0 && isDeepStrictEqual(chunk.position, last)) {
+        if (chunk.rows.length > 0 && isDeepStrictEqual(chunk.position, last))
           throw this.fault(`gave rows and stayed at the position ${shown(last)}; give the position after the rows`);
-        }
+        if (chunk.rows.length > 0 && isDeepStrictEqual(chunk.position, from))
+          throw this.fault(`gave the rows up to the position ${shown(from)} again; start read after its position`);
         last = chunk.position;
         yield chunk;
       }
     } catch (error) {
       throw this.failure(split === '' ? 'read' : `read of the split '${split}'`, error);
     }
+  }
+
+  /** A loop would drop a chunk that the generator returns. */
+  async *#yielded<T>(chunks: AsyncIterable<T>): AsyncGenerator<T> {
+    const returned: unknown = yield* chunks;
+    if ('rows' in Object(returned)) throw this.fault('returned rows from read; yield them');
   }
 
   #checked(chunk: Partial<Chunk> | undefined, changes: boolean): Chunk<Json> {
@@ -97,13 +150,36 @@ export class Guard {
       if (!changes && kinds.some((kind) => kind !== 'insert'))
         throw this.fault('gave rows that are not inserts; declare it with changes: true');
     }
-    return { rows, kinds, position: this.json('position', position) };
+    // Other splits are read before these rows are handed out, and may fill the same arrays again.
+    return { rows: [...rows], kinds: kinds && [...kinds], position: this.json('position', position) };
   }
 }
 
 /** `Array.isArray` would forget the type of a readonly array's items. */
 function isArray<T>(value: readonly T[] | undefined): value is readonly T[] {
   return Array.isArray(value);
+}
+
+function hasMethod(holder: unknown, name: string): boolean {
+  return typeof Reflect.get(Object(holder), name) === 'function';
+}
+
+/** Clients often put the reason in a `cause`, as `fetch` does, or in a list, as Node does for a host's addresses. */
+function reasonOf(error: unknown, depth = 3): string {
+  if (typeof error !== 'object' || error === null) return String(error);
+  const { message, cause, errors } = error as Partial<AggregateError>;
+  const inner: unknown = cause ?? errors?.[0];
+  const own = typeof message === 'string' ? message : '';
+  const reason = inner === undefined || depth === 0 ? '' : reasonOf(inner, depth - 1);
+  if (own === '') return reason || (error instanceof Error ? error.name : shown(error));
+  return own.includes(reason) ? own : `${own}: ${reason}`;
+}
+
+/** Shows no member's value, as a client may hold its credentials. */
+export function outline(value: unknown): string {
+  if (typeof value !== 'object' || value === null) return shown(value);
+  const names = Object.keys(value);
+  return names.length === 0 ? 'an empty object' : `an object with ${names.slice(0, 5).join(', ')}`;
 }
 
 export function shown(value: unknown): string {

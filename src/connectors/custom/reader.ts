@@ -8,7 +8,7 @@ import type { SourcePast } from '../past.js';
 import { wantedValuesOf, withSourceOrder } from '../program-rows.js';
 import type { Guard } from './guard.js';
 import { type ChunkEvent, SplitScheduler } from './split-scheduler.js';
-import type { Source, SplitReader } from './types.js';
+import type { Chunk, Source, SplitReader } from './types.js';
 
 export interface CustomSource {
   readonly source: Source;
@@ -35,8 +35,10 @@ export async function openCustomReader(custom: CustomSource, request: ReadReques
     operator,
     value: toJavaScript(value, fields[field].type),
   }));
-  const reader = await guard.open(() => source.open({ columns, filters, signal: stop.signal }), ['read']);
-  return new CustomReader(custom, request, reader, stop);
+  const opening = guard.openReader(source, { columns, filters, signal: stop.signal });
+  // A run waits for it as for a read, so that it can be stopped meanwhile. A dry run may never read.
+  if (request.dryRun) await opening;
+  return new CustomReader(custom, request, opening, stop);
 }
 
 /** Turns chunks into batches. A slow call of the user's holds up neither the other sources nor a stop. */
@@ -44,25 +46,28 @@ class CustomReader implements SourceReader {
   readonly past: SourcePast | undefined;
   readonly #custom: CustomSource;
   readonly #request: ReadRequest;
-  readonly #reader: SplitReader;
+  readonly #opening: Promise<SplitReader>;
   readonly #stop: AbortController;
   readonly #scheduler: SplitScheduler;
   readonly #events: AsyncGenerator<SourceEvent | ChunkEvent, void>;
   readonly #splits: Map<string, SplitState>;
   /** A delete needs only the key. */
   readonly #deleteFields: readonly Field[];
+  #isOpening = true;
   #next: Promise<IteratorResult<SourceEvent | ChunkEvent, void>> | undefined;
   /** Whether the user's code has yet to give `#next`. */
   #isWaiting = false;
   #rowsRead = 0;
 
-  constructor(custom: CustomSource, request: ReadRequest, reader: SplitReader, stop: AbortController) {
-    const { source, declaration, changes, guard } = custom;
+  constructor(custom: CustomSource, request: ReadRequest, opening: Promise<SplitReader>, stop: AbortController) {
+    const { source, declaration, guard } = custom;
     const { bookmarks } = request;
     this.past = source.keepsHistory ? UNCHANGED : undefined;
     this.#custom = custom;
     this.#request = request;
-    this.#reader = reader;
+    this.#opening = opening;
+    const settled = (): void => void (this.#isOpening = false);
+    opening.then(settled, settled);
     this.#stop = stop;
     this.#splits = new Map(bookmarks.names().map((name) => [splitIn(name), bookmarks.get(name) as SplitState]));
     this.#deleteFields = declaration.fields.map((field) => ({
@@ -70,8 +75,8 @@ class CustomReader implements SourceReader {
       notNull: declaration.primaryKey.includes(field.name),
     }));
     this.#scheduler = new SplitScheduler({
-      list: async () => this.#ranked(await guard.splitsOf(reader)),
-      read: (split) => guard.chunksOf(reader, split, this.#splits.get(split)?.position, changes),
+      list: async () => this.#ranked(await guard.splitsOf(await this.#reader())),
+      read: (split) => this.#chunksOf(split),
       now: () => request.now(),
     });
     this.#events = source.bounded
@@ -107,8 +112,24 @@ class CustomReader implements SourceReader {
       if (this.#isWaiting) returned.catch(() => {});
       else await returned;
     } finally {
-      await this.#custom.guard.call('close', () => this.#reader.close?.());
+      const close = (reader: SplitReader): Promise<void> => this.#custom.guard.run('close', () => reader.close?.());
+      // A failure of `open` is reported by `read`.
+      const closed = this.#opening.then(close, () => {});
+      if (this.#isOpening) closed.catch(() => {});
+      else await closed;
     }
+  }
+
+  /** Fails once the run is over, so that a reader that opens late is only closed. */
+  async #reader(): Promise<SplitReader> {
+    const reader = await this.#opening;
+    this.#stop.signal.throwIfAborted();
+    return reader;
+  }
+
+  async *#chunksOf(split: string): AsyncGenerator<Chunk<Json>> {
+    const { guard, changes } = this.#custom;
+    yield* guard.chunksOf(await this.#reader(), split, this.#splits.get(split)?.position, changes);
   }
 
   #pull(): Promise<IteratorResult<SourceEvent | ChunkEvent, void>> {

@@ -47,7 +47,7 @@ export interface CustomConnector<Position = unknown, Transaction = unknown> {
   readonly source?: Source<Position>;
   readonly sink?: Sink | TwoPhaseSink<Transaction>;
   /** For `asof check`: throws if the table cannot be reached, and changes nothing. */
-  check?(): MaybePromise<void>;
+  check?(): MaybePromise<unknown>;
 }
 
 export interface Source<Position = unknown> {
@@ -87,7 +87,7 @@ export interface SplitReader<Position = unknown> {
    * wait for more rows: it is called again.
    */
   read(split: string, position: Position | undefined): Iterable<Chunk<Position>> | AsyncIterable<Chunk<Position>>;
-  close?(): MaybePromise<void>;
+  close?(): MaybePromise<unknown>;
 }
 
 /** Rows that are taken all or not at all. Up to a few thousand is a good size. */
@@ -113,11 +113,11 @@ export interface SinkRequest {
 /** Its methods are called one at a time, and the run waits for each. */
 export interface RowWriter {
   /** `kinds` has one entry for each row. All are `insert`, unless the connector has `changes`. */
-  write(rows: Record<string, unknown>[], kinds: ChangeKind[]): MaybePromise<void>;
+  write(rows: Record<string, unknown>[], kinds: ChangeKind[]): MaybePromise<unknown>;
   /** Stores what `write` has buffered. Called before each checkpoint, when the run is idle, and at its end. */
-  flush?(): MaybePromise<void>;
+  flush?(): MaybePromise<unknown>;
   /** Called last, whether the run went well or not. */
-  close?(): MaybePromise<void>;
+  close?(): MaybePromise<unknown>;
 }
 
 /** A sink that shows each row exactly once, as its transactions commit with the run's checkpoints. */
@@ -130,7 +130,7 @@ export interface TwoPhaseWriter<Transaction = unknown> extends Omit<RowWriter, '
   /** Makes the rows since the last call durable, but not yet visible, and names them. */
   prepare(): MaybePromise<Transaction>;
   /** Shows those rows. It may be called in a later process, and again for a transaction that it has committed. */
-  commit(transaction: Transaction): MaybePromise<void>;
+  commit(transaction: Transaction): MaybePromise<unknown>;
   /** Discards all that writers with this `id` have written or prepared, and not committed. */
-  rollback(): MaybePromise<void>;
+  rollback(): MaybePromise<unknown>;
 }

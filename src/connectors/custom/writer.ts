@@ -23,15 +23,14 @@ export async function openCustomWriter(custom: CustomSink, request: OutputReques
   const { state } = request;
   const owner = state === undefined ? randomUUID() : `${state.id}/${state.sink}`;
   const id = createHash('sha256').update(owner).digest('hex').slice(0, 24);
-  if (!sink.twoPhase) return plainWriter(custom, await guard.open(() => sink.open({ id }), ['write']));
-  const opened = await guard.open(() => sink.open({ id }), ['write', 'prepare', 'commit', 'rollback']);
-  return new TwoPhaseCommit(custom, opened, request).recover();
+  if (!sink.twoPhase) return plainWriter(custom, await guard.openWriter(sink, { id }));
+  return new TwoPhaseCommit(custom, await guard.openTwoPhaseWriter(sink, { id }), request).recover();
 }
 
 function writeRows({ declaration, guard }: CustomSink, writer: RowWriter, batch: Batch): Promise<void> {
   const rows = objectsOf(batch, declaration.fields);
   const kinds = rows.map((_, index) => CHANGE_KINDS[batch.kinds?.[index] ?? 0]);
-  return guard.call('write', () => writer.write(rows, kinds));
+  return guard.run('write', () => writer.write(rows, kinds));
 }
 
 /** Closes it at the first call, and does nothing at later ones. */
@@ -40,12 +39,12 @@ function closerOf({ guard }: CustomSink, writer: RowWriter): () => Promise<void>
   return async () => {
     if (isClosed) return;
     isClosed = true;
-    await guard.call('close', () => writer.close?.());
+    await guard.run('close', () => writer.close?.());
   };
 }
 
 function plainWriter(custom: CustomSink, writer: RowWriter): SinkWriter {
-  const flush = (): Promise<void> => custom.guard.call('flush', () => writer.flush?.());
+  const flush = (): Promise<void> => custom.guard.run('flush', () => writer.flush?.());
   const close = closerOf(custom, writer);
   return {
     write: (batch) => writeRows(custom, writer, batch),
@@ -134,12 +133,12 @@ class TwoPhaseCommit implements SinkWriter {
 
   async #commit(): Promise<void> {
     for (const transaction of this.#prepared)
-      await this.#custom.guard.call('commit', () => this.#writer.commit(structuredClone(transaction)));
+      await this.#custom.guard.run('commit', () => this.#writer.commit(structuredClone(transaction)));
     this.#prepared = [];
     this.#request.bookmarks.delete(PREPARED);
   }
 
   #rollback(): Promise<void> {
-    return this.#custom.guard.call('rollback', () => this.#writer.rollback());
+    return this.#custom.guard.run('rollback', () => this.#writer.rollback());
   }
 }

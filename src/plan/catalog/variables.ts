@@ -1,10 +1,10 @@
 import type { FillVariables } from '../../sql/cursor.js';
 import { AsofError, type SourceText, type Span, scriptError } from '../../types/errors.js';
 import type { OptionEntry } from '../../types/options.js';
+import { maybeSecretName } from '../../types/secrets.js';
 import { didYouMean } from '../../types/suggest.js';
 
 const VARIABLE = /\$\$\{|\$\{([^{}]+)\}/g;
-const SECRET_NAME = /pass(word|wd|phrase)?\b|pwd|secret|token|credential|jaas|user.info|[._-]key$/i;
 
 /** A variable in a string literal, which starts at `start` in its script. */
 interface Use {
@@ -27,16 +27,18 @@ export class Variables {
 
   /** In an option's value, from the given variables and then the environment. */
   expand(entry: OptionEntry, isRequired = true): OptionEntry {
+    const filled = new Map<string, string>();
     const value = this.#replace(entry.value, (name, written) => {
       const found = this.#given.get(name) ?? (Object.hasOwn(process.env, name) ? process.env[name] : undefined);
       if (found === undefined) {
         if (!isRequired) return written;
         throw undefinedVariable(name, ' or set it in the environment', entry.valueSpan);
       }
-      if (found !== '' && (SECRET_NAME.test(name) || SECRET_NAME.test(entry.name))) this.#secrets.set(found, written);
+      if (found !== '' && (maybeSecretName(name) || maybeSecretName(entry.name))) this.#secrets.set(found, written);
+      filled.set(name, found);
       return found;
     });
-    return { ...entry, value };
+    return { ...entry, value, variables: filled };
   }
 
   /** In a string literal. Not from the environment, whose secrets a query could then print. */

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type ConnectorFactory, Session, type SessionOptions, type SourceRequest } from '../../../src/index.js';
 import { folderWith } from '../../support/files.js';
@@ -189,6 +190,37 @@ describe('an endless source', () => {
     expect(await session.sql(`${table('a', 'n INT')} SELECT n FROM a WHERE n > 0 LIMIT 1`)).toEqual(numbered(7));
   });
 
+  test('may fill one array again for each chunk of each split', async () => {
+    const rows: Row[] = [];
+    function* read(split: string, done = 0) {
+      for (let n = done + 1; n <= 2; n++) yield { rows: Object.assign(rows, numbered(Number(split) + n)), position: n };
+    }
+    const open = () => ({ splits: () => ['10', '20'], read });
+    const session = sessionWith({ mine: () => ({ location: 'x', source: { bounded: false, open } }) });
+    expect(await session.sql(`${table('a', 'n INT')} SELECT n FROM a LIMIT 4`)).toEqual(numbered(11, 21, 12, 22));
+  });
+
+  test('that ignores its position is stopped, and does not repeat its rows for ever', async () => {
+    const open = () => ({ read: () => [1, 2].map((n) => ({ rows: numbered(n), position: n })) });
+    const session = sessionWith({
+      mine: () => ({ location: 'x', source: { bounded: false, pollIntervalMs: 0, open } }),
+    });
+    const rows = session.sql(`${table('a', 'n INT')} SELECT n FROM a LIMIT 9`);
+    await expect(rows.toArray()).rejects.toThrow('gave the rows up to the position 2 again');
+  });
+
+  test('can be stopped while it connects, and is then only closed', async () => {
+    const [read, close] = [vi.fn(() => []), vi.fn()];
+    const open = vi.fn(({ signal }: SourceRequest) => once(signal, 'abort').then(() => ({ read, close })));
+    const pipeline = await sessionWith({ mine: new Store().connector({ source: { bounded: false, open } }) })
+      .sql(COPY)
+      .start();
+    await until(() => expect(open).toHaveBeenCalled());
+    await pipeline.close();
+    await until(() => expect(close).toHaveBeenCalledOnce());
+    expect(read).not.toHaveBeenCalled();
+  });
+
   test('does not hold up a stop while its read hangs', async () => {
     const [close, hang] = [vi.fn(), vi.fn(() => new Promise<never>(() => {}))];
     async function* read() {
@@ -206,7 +238,7 @@ describe('a sink', () => {
   test('is written, flushed and closed', async () => {
     const calls: unknown[] = [];
     const writer = {
-      write: (...args: unknown[]) => void calls.push(args),
+      write: (...args: unknown[]) => calls.push(args),
       flush: () => void calls.push('flush'),
       close: () => void calls.push('close'),
     };
@@ -270,12 +302,63 @@ describe('a sink', () => {
   });
 });
 
+describe('a secret', () => {
+  const TOKEN = 'a-long-random-token';
+  const leaky =
+    (store: Store, open = () => store.reader()): ConnectorFactory =>
+    ({ options }) => {
+      options.text('apiKey');
+      return { location: options.required('url', ''), source: { bounded: true, open } };
+    };
+  const select = (options: string) => `${table('a', 'n INT', `, ${options}`)} SELECT n FROM a`;
+
+  test.each(['db://me:$@host/x', 'host=x password=$ user=me'])(
+    'in the location %s is neither shown nor stored, and may change',
+    async (form) => {
+      const [store, state] = [new Store(), folderWith()];
+      const run = (password: string) =>
+        sessionWith({ mine: leaky(store) }, { state }).sql(select(`'url' = '${form.replace('$', password)}'`));
+      expect(run('hunter2').explain()).toContain(form.replace('$', '***'));
+      store.add('', ...numbered(1));
+      expect(await run('hunter2')).toEqual(numbered(1));
+      store.add('', ...numbered(2));
+      expect(await run('hunter3')).toEqual(numbered(2));
+    },
+  );
+
+  test('elsewhere in the location is refused', () => {
+    const session = sessionWith({ mine: leaky(new Store()) }, { variables: { HOOK_TOKEN: TOKEN } });
+    expect(() => session.sql(select(`'url' = 'https://hooks/\${HOOK_TOKEN}'`))).toThrow(
+      "has the value of 'HOOK_TOKEN' in its location",
+    );
+  });
+
+  test('is hidden in what the connector throws, and in the quoted script', async () => {
+    const open = () => {
+      throw new Error(`db://me:hunter2@host refused hunter2, ${TOKEN} and tiger`);
+    };
+    const session = () => sessionWith({ mine: leaky(new Store(), open) }, { variables: { DB_PASS: 'tiger' } });
+    const options = `'url' = 'db://me:hunter2@host?p=\${DB_PASS}', 'apiKey' = '${TOKEN}'`;
+    await expect(session().sql(select(options)).toArray()).rejects.toThrow(
+      'failed in open: db://me:***@host refused ***, *** and ***',
+    );
+    expect(() => session().sql(select(`'url' = 'db://me:hunter2@host', 'apiKey' = 'abc', 'x' = ''`))).toThrow(
+      "'db://me:*******@host', 'apiKey' = '***'",
+    );
+  });
+});
+
 describe('the error for', () => {
   const giving = (...chunks: unknown[]) => ({ source: { bounded: true, open: () => ({ read: () => chunks }) } });
   const opening = (reader: unknown) => ({ source: { bounded: true, open: () => reader } });
-  const fail = () => {
-    throw new Error('it broke');
+  const throwing = (error: unknown) => () => {
+    throw error;
   };
+  const fail = throwing(new Error('it broke'));
+  function* returning() {
+    yield { rows: numbered(1), position: 1 };
+    return { rows: numbered(2), position: 2 };
+  }
 
   test.each([
     ['a bad row', giving({ rows: [{ n: 1 }, { n: 'x' }], position: 1 }), 'a, row 2: column `n` is INT'],
@@ -300,6 +383,22 @@ describe('the error for', () => {
     ['no reader', opening(undefined), 'gave undefined from open; return an object with the method read'],
     ['a write that throws', { sink: { open: () => ({ write: fail }) } }, 'of table b failed in write: it broke'],
     ['half a two-phase writer', { sink: { twoPhase: true, open: () => ({ write: fail }) } }, 'with the method prepare'],
+    ['a chunk that is returned', opening({ read: returning }), 'returned rows from read; yield them'],
+    ['rows that are not awaited', giving({ rows: [Promise.resolve({ n: 1 })], position: 1 }), 'the row is a promise'],
+    ['misplaced splits', { source: { ...giving().source, splits: () => ['s'] } }, 'has splits beside open'],
+    ['a misplaced flush', { sink: { open: () => ({ write() {} }), flush() {} } }, 'has flush beside open'],
+    [
+      'an undeclared two-phase writer',
+      { sink: { open: () => new Store().writer('x') } },
+      'declare its sink with twoPhase: true',
+    ],
+    ['an open that throws', { source: { bounded: true, open: fail } }, 'of table a failed in open: it broke'],
+    [
+      'a reason in a cause',
+      opening({ read: throwing(new Error('fetch failed', { cause: new AggregateError([new Error('refused')]) })) }),
+      'failed in read: fetch failed: refused',
+    ],
+    ['a thrown object', opening({ read: throwing({ code: 5, message: 'not found' }) }), 'failed in read: not found'],
     ['no source', { source: undefined }, 'table a cannot be read'],
     ['no sink', { sink: undefined }, 'table b cannot be written'],
     ['neither', { source: undefined, sink: undefined }, 'return an object with a source, a sink or both'],
