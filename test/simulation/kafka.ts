@@ -5,7 +5,6 @@
  */
 import { ok } from 'node:assert/strict';
 import type { TaskState } from '../../src/deploy/kafka/task-state.js';
-import type { Plan } from '../../src/plan/plan.js';
 import { messageOf } from '../../src/types/errors.js';
 import { type Random, seededRandom } from '../support/random.js';
 import { Brokers } from './kafka/brokers.js';
@@ -35,7 +34,6 @@ class Simulation implements Target {
   readonly #brokers: Brokers;
   readonly #faults: Faults;
   readonly #hasStaticMembers: boolean;
-  readonly #plans = new Map<string, Plan>();
   readonly #checkedOffsets = new Map<TaskState, number>();
   /** What the script of a new process asks for. */
   #taskCount: number;
@@ -57,8 +55,8 @@ class Simulation implements Target {
     this.#brokers = new Brokers({
       scheduler: this.scheduler,
       random,
-      count: random.pick([1, 1, 2]),
-      markerDelayMs: () => this.#faults.delayMs(),
+      count: random.pick([1, 1, 1, 2]),
+      markerDelayMs: () => this.#faults.markerDelayMs(),
       onCommit: (transaction) => ownership.checkCommit(transaction),
       onOffset: checkOffset,
       note: (event) => this.note(event),
@@ -66,8 +64,9 @@ class Simulation implements Target {
     this.note(workload.query.name, JSON.stringify({ ...workload.partitions, tasks: this.#taskCount }));
     for (const [topic, count] of Object.entries(workload.partitions)) this.#brokers.createTopic(topic, count);
     for (const write of workload.writes) this.scheduler.at(write.atMs, () => this.#write(write));
-    for (let left = random.pick([1, 2, 2, 3]); left > 0; left--)
-      this.scheduler.at(random.below(20), () => this.start());
+    this.start();
+    for (let left = random.pick([0, 1, 1, 2]); left > 0; left--)
+      this.scheduler.at(random.below(random.pick([10, TRAFFIC_MS])), () => this.start());
     if (random.chance(0.1)) this.scheduler.at(random.below(TRAFFIC_MS), () => this.#rescale());
   }
 
@@ -98,7 +97,7 @@ class Simulation implements Target {
       name,
       scheduler,
       brokers: this.#brokers,
-      plan: this.#planOf(this.#hasStaticMembers ? `seat-${seat}` : undefined),
+      plan: this.#workload.planOf(this.#taskCount, this.#hasStaticMembers ? `seat-${seat}` : undefined),
       runnersMax: random.pick([1, 1, 1, 2]),
       skewMs: random.below(2000) - 1000,
       readingCostMs: random.pick([0.001, 0.02]),
@@ -128,7 +127,7 @@ class Simulation implements Target {
   #replace(process: Process): void {
     this.#processes.delete(process);
     if (this.#processes.size === 0 || this.random.chance(0.5))
-      this.scheduler.after(this.random.below(40), () => this.start());
+      this.scheduler.after(this.random.below(20), () => this.start());
   }
 
   /** Restarts the processes with another number of tasks, one after the other. */
@@ -139,13 +138,6 @@ class Simulation implements Target {
     this.start();
   }
 
-  #planOf(instanceId: string | undefined): Plan {
-    const key = `${this.#taskCount}/${instanceId}`;
-    const plan = this.#plans.get(key) ?? this.#workload.planOf(this.#taskCount, instanceId);
-    this.#plans.set(key, plan);
-    return plan;
-  }
-
   /** Now and then a row comes behind a copy of itself, in a transaction that stays open for a while and then aborts. */
   #write({ topic, partition, row }: Write): void {
     const log = this.#brokers.logsOf(topic)[partition];
@@ -153,7 +145,7 @@ class Simulation implements Target {
       const producer = this.#brokers.transactions.newProducer();
       const transaction: Transaction = { outcome: 'abort' };
       log.append(batchOfRecord(recordOf({ ...row, id: -row.id }), producer), transaction);
-      this.scheduler.after(this.random.below(60), () => log.writeMarker(producer, 'abort'));
+      this.scheduler.after(this.random.below(30), () => log.writeMarker(producer, 'abort'));
     }
     log.append(batchOfRecord(recordOf(row)));
   }

@@ -51,14 +51,16 @@ const OTHER_STEPS: readonly Api[] = ['joinGroup', 'syncGroup', 'initProducerId',
 export class Faults {
   readonly #target: Target;
   readonly #latencyMs: number;
+  readonly #hasSlowMarkers: boolean;
   readonly #traps = new Map<Api, string[]>();
   #isOver = false;
 
   constructor(target: Target, untilMs: number) {
     const { random, scheduler } = target;
     this.#target = target;
-    this.#latencyMs = random.pick([0.3, 1, 2]);
-    for (let left = random.below(9); left > 0; left--) {
+    this.#latencyMs = random.pick([0.2, 0.5, 1.5]);
+    this.#hasSlowMarkers = random.chance(0.4);
+    for (let left = random.below(8); left > 0; left--) {
       const api = random.pick(random.chance(0.7) ? COMMIT_STEPS : OTHER_STEPS);
       const kind = random.pick(KINDS);
       scheduler.at(random.below(untilMs), () => this.#traps.set(api, [...(this.#traps.get(api) ?? []), kind]));
@@ -67,13 +69,20 @@ export class Faults {
   }
 
   /** Mostly short, with a long tail. */
-  delayMs(): number {
+  #delayMs(): number {
     const { random } = this.#target;
     return (this.#latencyMs * (1 + random.below(100)) * (random.chance(0.02) ? 10 : 1)) / 100;
   }
 
+  /** A commit can be answered long before its records can be read, even after their task has moved. */
+  markerDelayMs(): number {
+    const { random, sessionTimeoutMs } = this.#target;
+    const isSlow = this.#hasSlowMarkers && !this.#isOver && random.chance(0.25);
+    return isSlow ? random.below(sessionTimeoutMs) : this.#delayMs();
+  }
+
   fateOf(process: Process, api: Api): Fate {
-    const fate = { requestDelayMs: this.delayMs(), answerDelayMs: this.delayMs() };
+    const fate = { requestDelayMs: this.#delayMs(), answerDelayMs: this.#delayMs() };
     const kind = this.#isOver ? undefined : this.#traps.get(api)?.shift();
     if (kind === undefined) return fate;
     const target = this.#target;

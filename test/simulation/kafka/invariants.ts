@@ -42,12 +42,14 @@ export class Ownership {
   }
 }
 
-/** A task's local copy claims an offset of the changelog. All before that is decided, and is just what the copy holds. */
+/**
+ * A task's local copy claims an offset of the changelog, and holds just what is committed before it. A zombie's
+ * transaction may still be open there, but not that of the last record, which is the task's own.
+ */
 export async function checkLocalState(brokers: Brokers, { storage, partition, offset }: TaskState): Promise<void> {
   const log = brokers.logsOf(CHANGELOG)[partition.partition];
-  const isDecided = log.entries.every(
-    (entry) => entry.offset >= offset || !entry.transaction || entry.transaction.outcome,
-  );
+  const last = log.entries.find(({ next }) => next === offset)?.transaction;
+  const isDecided = last === undefined || last.outcome !== undefined;
   ok(offset <= log.end && isDecided, `the local state of task ${log.partition} is ahead of its changelog`);
   for (const { map, keys, values } of changesFromRecords(committedRecords(log, offset))) {
     const logged = keys.flatMap((key, index) => (values[index] === null ? [] : [key, values[index]]));

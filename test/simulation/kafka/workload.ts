@@ -38,7 +38,7 @@ interface Query {
 }
 
 /** How long the traffic lasts, and the faults. */
-export const TRAFFIC_MS = 300;
+export const TRAFFIC_MS = 180;
 const DELAY_MS = 20;
 const WINDOW_MS = 50;
 /** The time of the last row of each partition, which moves the watermarks past all the others. */
@@ -109,6 +109,12 @@ const QUERIES: readonly Query[] = [
   },
 ];
 
+function planned(text: string): Plan {
+  const catalog = new Catalog({ baseDir: '.' });
+  for (const statement of parseScript({ name: 'simulation.sql', text })) catalog.apply(statement);
+  return catalog.plan();
+}
+
 /** A script, its input, and the output that a naive model gives for all of it. */
 export class Workload {
   readonly query: Query;
@@ -117,30 +123,31 @@ export class Workload {
   /** Each as a record's value. */
   readonly expected: readonly string[];
   readonly sessionTimeoutMs: number;
-  readonly hasStandbys: boolean;
   readonly #settings: string;
   readonly #transactionTimeoutMs: number;
   readonly #wait: string;
+  readonly #discoveryMs: number;
+  readonly #plans = new Map<string, Plan>();
 
-  constructor(random: Random, transactionTimeoutMs = random.pick([150, 60_000])) {
+  constructor(random: Random, transactionTimeoutMs = random.pick([100, 60_000])) {
     const query = (this.query = random.pick(QUERIES));
     const e = 1 + random.below(3);
     this.partitions = { e, d: query.isInPlace ? e : 1 + random.below(2), o: 1 + random.below(2) };
-    this.sessionTimeoutMs = random.pick([60, 100]);
+    this.sessionTimeoutMs = random.pick([40, 60]);
     this.#transactionTimeoutMs = transactionTimeoutMs;
-    this.hasStandbys = random.chance(0.25);
+    // To look for new partitions takes a request for each fetch, which would be much of a seed's cost.
+    this.#discoveryMs = random.chance(0.2) ? 5000 : 0;
     const idleTimeoutMs = query.dropsLateRows ? 0 : random.pick([0, 0, 30]);
     this.#wait = idleTimeoutMs === 0 && random.chance(0.3) ? ", 'asof.wait' = 'watermark'" : '';
     this.#settings = `
       SET 'pipeline.name' = 'app';
-      SET 'execution.checkpointing.interval' = '${random.pick([5, 20, 50])} ms';
+      SET 'execution.checkpointing.interval' = '${random.pick([10, 30])} ms';
       SET 'table.exec.source.idle-timeout' = '${idleTimeoutMs} ms';
-      SET 'asof.state.standby-replicas' = '${Number(this.hasStandbys)}';`;
-    // A partition that was idle is only sure to be heard if its version was written before the event.
-    const versions = query.sql.includes(JOIN) || query.sql.includes('TABLE j') ? 12 : 0;
+      SET 'asof.state.standby-replicas' = '${Number(random.chance(0.2))}';`;
     this.writes = [
-      ...this.#traffic(random, 'd', versions, idleTimeoutMs === 0 ? DELAY_MS : 0),
-      ...this.#traffic(random, 'e', 24, DELAY_MS),
+      // A partition that was idle is only sure to be heard if its version was written before the event.
+      ...this.#traffic(random, 'd', 8, idleTimeoutMs === 0 ? DELAY_MS : 0),
+      ...this.#traffic(random, 'e', 16, DELAY_MS),
     ];
     const rowsOf = (topic: string) => this.writes.filter((write) => write.topic === topic).map(({ row }) => row);
     this.expected = query.model(rowsOf('e'), rowsOf('d')).map(([a, b]) => JSON.stringify({ a, b }));
@@ -149,7 +156,8 @@ export class Workload {
   planOf(taskCount: number, instanceId?: string): Plan {
     const kafka = (topic: string, connector = 'kafka') => `
       'connector' = '${connector}', 'topic' = '${topic}', 'properties.bootstrap.servers' = '${HOST}:1',
-      'value.format' = 'json', 'properties.transaction.timeout.ms' = '${this.#transactionTimeoutMs}'`;
+      'value.format' = 'json', 'scan.topic-partition-discovery.interval' = '${this.#discoveryMs} ms',
+      'properties.transaction.timeout.ms' = '${this.#transactionTimeoutMs}'`;
     const keyed = `'key.format' = 'raw', 'key.fields' = 'k'${this.query.isInPlace ? ", 'asof.partitioned-by' = 'key'" : ''}`;
     const columns = `id INT, k STRING, s STRING, t TIMESTAMP(3), WATERMARK FOR t AS t - INTERVAL '${DELAY_MS / 1000}' SECOND`;
     const member = instanceId === undefined ? '' : `, 'properties.group.instance.id' = '${instanceId}'`;
@@ -164,15 +172,15 @@ export class Workload {
       CREATE TABLE o ${output};
       CREATE VIEW j AS SELECT e.id, e.t, d.s FROM e ${JOIN};
       INSERT INTO o ${this.query.sql}`;
-    const catalog = new Catalog({ baseDir: '.' });
-    for (const statement of parseScript({ name: 'simulation.sql', text })) catalog.apply(statement);
-    return catalog.plan();
+    const plan = this.#plans.get(text) ?? planned(text);
+    this.#plans.set(text, plan);
+    return plan;
   }
 
   /** Each row is written within `lagMs` of its time, so none is late. No two of a topic have the same time. */
   #traffic(random: Random, topic: Write['topic'], count: number, lagMs: number): Write[] {
     const partitionOf = (key: string) => partitionOfKey(Buffer.from(key), 0, key.length, this.partitions[topic]);
-    const key = () => `k${random.below(4)}`;
+    const key = () => `k${random.below(3)}`;
     const spacingMs = Math.floor((TRAFFIC_MS - DELAY_MS) / count);
     const writes = Array.from({ length: count }, (_, index): Write => {
       const row = { id: index + 1, k: key(), s: key(), t: index * spacingMs + random.below(spacingMs) };
