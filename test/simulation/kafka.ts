@@ -9,7 +9,14 @@ import { messageOf } from '../../src/types/errors.js';
 import { type Random, seededRandom } from '../support/random.js';
 import { Brokers } from './kafka/brokers.js';
 import { Faults, type Target } from './kafka/faults.js';
-import { areEventsCommitted, checkLocalState, checkOffset, differenceOf, Ownership } from './kafka/invariants.js';
+import {
+  areEventsCommitted,
+  checkLocalState,
+  checkOffset,
+  checkSoleWriter,
+  differenceOf,
+  Ownership,
+} from './kafka/invariants.js';
 import { batchOfRecord, type Transaction } from './kafka/partition-log.js';
 import { Process } from './kafka/process.js';
 import { Scheduler } from './kafka/scheduler.js';
@@ -161,7 +168,11 @@ class Simulation implements Target {
       while (!isDue) {
         await scheduler.step();
         if (this.#failure !== undefined) throw this.#failure;
-        for (const state of this.#changedStates()) await checkLocalState(this.#brokers, state);
+        for (const state of this.#changedStates()) {
+          checkSoleWriter(this.#brokers, state, this.#checkedOffsets.get(state) ?? state.offset);
+          this.#checkedOffsets.set(state, state.offset);
+          await checkLocalState(this.#brokers, state);
+        }
       }
     }
   }
@@ -170,9 +181,7 @@ class Simulation implements Target {
     const changed: TaskState[] = [];
     for (const { runners } of this.#processes.keys()) {
       for (const { state } of runners.flatMap(({ running }) => running)) {
-        if (this.#checkedOffsets.get(state) === state.offset) continue;
-        this.#checkedOffsets.set(state, state.offset);
-        changed.push(state);
+        if (this.#checkedOffsets.get(state) !== state.offset) changed.push(state);
       }
     }
     return changed;

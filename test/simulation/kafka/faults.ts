@@ -51,15 +51,14 @@ const OTHER_STEPS: readonly Api[] = ['joinGroup', 'syncGroup', 'initProducerId',
 export class Faults {
   readonly #target: Target;
   readonly #latencyMs: number;
-  readonly #hasSlowMarkers: boolean;
   readonly #traps = new Map<Api, string[]>();
+  #joinedAtMs = -Infinity;
   #isOver = false;
 
   constructor(target: Target, untilMs: number) {
     const { random, scheduler } = target;
     this.#target = target;
     this.#latencyMs = random.pick([0.2, 0.5, 1.5]);
-    this.#hasSlowMarkers = random.chance(0.4);
     for (let left = random.below(8); left > 0; left--) {
       const api = random.pick(random.chance(0.7) ? COMMIT_STEPS : OTHER_STEPS);
       const kind = random.pick(KINDS);
@@ -74,14 +73,16 @@ export class Faults {
     return (this.#latencyMs * (1 + random.below(100)) * (random.chance(0.02) ? 10 : 1)) / 100;
   }
 
-  /** A commit can be answered long before its records can be read, even after their task has moved. */
+  /** A commit can be answered long before its records can be read. That matters most when their task moves. */
   markerDelayMs(): number {
-    const { random, sessionTimeoutMs } = this.#target;
-    const isSlow = this.#hasSlowMarkers && !this.#isOver && random.chance(0.25);
+    const { random, scheduler, sessionTimeoutMs } = this.#target;
+    const isRebalancing = scheduler.nowMs - this.#joinedAtMs < sessionTimeoutMs / 2;
+    const isSlow = !this.#isOver && random.chance(isRebalancing ? 0.6 : 0.02);
     return isSlow ? random.below(sessionTimeoutMs) : this.#delayMs();
   }
 
   fateOf(process: Process, api: Api): Fate {
+    if (api === 'joinGroup') this.#joinedAtMs = this.#target.scheduler.nowMs;
     const fate = { requestDelayMs: this.#delayMs(), answerDelayMs: this.#delayMs() };
     const kind = this.#isOver ? undefined : this.#traps.get(api)?.shift();
     if (kind === undefined) return fate;

@@ -61,6 +61,14 @@ export async function checkLocalState(brokers: Brokers, { storage, partition, of
   }
 }
 
+/** Since a running task was at the offset `from`, it has made one commit, and nobody else has made any. */
+export function checkSoleWriter(brokers: Brokers, { partition, offset }: TaskState, from: number): void {
+  const { entries } = brokers.logsOf(CHANGELOG)[partition.partition];
+  const since = entries.filter((entry) => entry.isCommitted && entry.offset >= from && entry.offset < offset);
+  const isAlone = since.every(({ transaction }) => transaction === since[0].transaction);
+  ok(isAlone, `task ${partition.partition} has committed on top of work that it never restored`);
+}
+
 /** What a read-committed consumer sees: every row, or the last of each key if they are updates. */
 function outputOf(brokers: Brokers, { query }: Workload): string[] {
   const records = brokers.logsOf('o').flatMap((log) => committedRecords(log, log.stable));
