@@ -18,17 +18,28 @@ export interface Target {
 /** It befalls a process as that sends a request, and may change what becomes of the request. */
 type Fault = (target: Target, process: Process, longMs: number) => Partial<Fate> | void;
 
+/** Sets off a rebalance, and pauses the process as it joins: with all its work committed, so that nothing is refused. */
+const PAUSE_IN_REBALANCE = 'a pause in a rebalance';
+
+interface Trap {
+  readonly api: Api;
+  readonly kind: string;
+  /** By default the next that sends such a request. */
+  readonly process?: Process;
+}
+
 const FAULTS: Record<string, Fault> = {
-  'a crash before'(target, process) {
+  'a crash before a request'(target, process) {
     target.crash(process);
     return { loss: 'request' };
   },
-  'a crash after': (target, process) => target.crash(process),
+  'a crash after a request': (target, process) => target.crash(process),
   'a pause': (_, process, longMs) => process.pause(longMs),
   'a pause with a slow request'(_, process, longMs) {
     process.pause(longMs);
     return { requestDelayMs: longMs };
   },
+  [PAUSE_IN_REBALANCE]: (target) => target.start(),
   'a stall': (_, process, longMs) => process.stall(longMs),
   'a slow request': (_, __, longMs) => ({ requestDelayMs: longMs }),
   'a slow answer': (_, __, longMs) => ({ answerDelayMs: longMs }),
@@ -41,7 +52,13 @@ const FAULTS: Record<string, Fault> = {
 };
 
 /** These find most, as they are what fencing is for. */
-const FREQUENT = ['a crash before', 'a crash after', 'a pause', 'a pause with a slow request'];
+const FREQUENT = [
+  'a crash before a request',
+  'a crash after a request',
+  'a pause',
+  'a pause with a slow request',
+  PAUSE_IN_REBALANCE,
+];
 const KINDS = [...Object.keys(FAULTS), ...FREQUENT];
 
 const COMMIT_STEPS: readonly Api[] = ['addPartitionsToTxn', 'produce', 'addOffsetsToTxn', 'txnOffsetCommit', 'endTxn'];
@@ -51,7 +68,7 @@ const OTHER_STEPS: readonly Api[] = ['joinGroup', 'syncGroup', 'initProducerId',
 export class Faults {
   readonly #target: Target;
   readonly #latencyMs: number;
-  readonly #traps = new Map<Api, string[]>();
+  readonly #traps: Trap[] = [];
   #joinedAtMs = -Infinity;
   #isOver = false;
 
@@ -62,7 +79,7 @@ export class Faults {
     for (let left = random.below(8); left > 0; left--) {
       const api = random.pick(random.chance(0.7) ? COMMIT_STEPS : OTHER_STEPS);
       const kind = random.pick(KINDS);
-      scheduler.at(random.below(untilMs), () => this.#traps.set(api, [...(this.#traps.get(api) ?? []), kind]));
+      scheduler.at(random.below(untilMs), () => this.#traps.push({ api, kind }));
     }
     scheduler.at(untilMs, () => (this.#isOver = true));
   }
@@ -84,12 +101,14 @@ export class Faults {
   fateOf(process: Process, api: Api): Fate {
     if (api === 'joinGroup') this.#joinedAtMs = this.#target.scheduler.nowMs;
     const fate = { requestDelayMs: this.#delayMs(), answerDelayMs: this.#delayMs() };
-    const kind = this.#isOver ? undefined : this.#traps.get(api)?.shift();
-    if (kind === undefined) return fate;
+    const index = this.#traps.findIndex((trap) => trap.api === api && (trap.process ?? process) === process);
+    if (index < 0 || this.#isOver) return fate;
+    const [{ kind }] = this.#traps.splice(index, 1);
+    if (kind === PAUSE_IN_REBALANCE) this.#traps.push({ api: 'joinGroup', kind: 'a pause', process });
     const target = this.#target;
     const longMs = (target.sessionTimeoutMs * (50 + target.random.below(200))) / 100;
-    const step = COMMIT_STEPS.includes(api) ? api : 'another request';
-    target.note(kind.startsWith('a crash') ? `${kind} ${step}` : kind, `${process.name}, at ${api}, ${longMs} ms`);
+    target.note(kind, `${process.name}, at ${api}, ${longMs} ms`);
+    if (kind.startsWith('a crash') && COMMIT_STEPS.includes(api)) target.note(`a crash at ${api}`);
     return { ...fate, ...FAULTS[kind](target, process, longMs) };
   }
 }

@@ -129,7 +129,7 @@ export class Workload {
   readonly #discoveryMs: number;
   readonly #plans = new Map<string, Plan>();
 
-  constructor(random: Random, transactionTimeoutMs = random.pick([100, 60_000])) {
+  constructor(random: Random, transactionTimeoutMs = random.pick([50, 60_000])) {
     const query = (this.query = random.pick(QUERIES));
     const e = 1 + random.below(3);
     this.partitions = { e, d: query.isInPlace ? e : 1 + random.below(2), o: 1 + random.below(2) };
