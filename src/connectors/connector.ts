@@ -61,7 +61,6 @@ export interface ProbeRequest {
 /** Metadata that every source gives, as DOUBLE. Rows are in source order when sorted by the one and then the other. */
 export const SPLIT_RANK = '$split';
 export const POSITION = '$position';
-export { CHANGE_TIME } from '../types/change-event.js';
 
 /** A connector's own notes, such as positions. Whatever is set here commits with the next checkpoint. */
 export interface Bookmarks {

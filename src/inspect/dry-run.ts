@@ -29,7 +29,7 @@ export interface DryRunOptions {
 export async function dryRun(plan: Plan, root: PlanNode, options: DryRunOptions): Promise<Task> {
   let partition = '';
   const writer = unbufferedWriter((batch) => options.onRows?.(batch, partition));
-  const connector = { ...sinkCapabilities('nowhere', true), id: -1, isPortable: false };
+  const connector = { ...sinkCapabilities('nowhere', true), id: -1 };
   const sink: SinkNode = { kind: 'sink', name: '', input: root, connector, metadata: [] };
   const open = async (scan: ScanNode, request: ReadRequest): Promise<SourceReader> => {
     const isSetAside = scan.connector.deadLetters?.isSet === true;

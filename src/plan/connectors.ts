@@ -5,8 +5,6 @@ import type { Connector } from '../connectors/connector.js';
 export interface ConnectorRef extends Capabilities {
   /** The key of the connector itself in `Plan.connectors`. */
   readonly id: number;
-  /** Whether another thread can make it again, from its `recipe`. */
-  readonly isPortable: boolean;
 }
 
 /** Numbers the connectors of one plan in the order in which they are met. */
@@ -17,7 +15,7 @@ export class PlanConnectors {
   refOf(connector: Connector): ConnectorRef {
     let ref = this.#refs.get(connector);
     if (ref === undefined) {
-      ref = { ...connector.capabilities, id: this.#refs.size, isPortable: connector.recipe !== undefined };
+      ref = { ...connector.capabilities, id: this.#refs.size };
       this.#refs.set(connector, ref);
       this.byId.set(ref.id, connector);
     }

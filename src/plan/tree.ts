@@ -76,5 +76,3 @@ export function correctionMsOf(node: PlanNode): number | undefined {
   );
   return horizons.length === 0 ? undefined : Math.max(...horizons);
 }
-
-export type NodeOf<K extends PlanNode['kind']> = Extract<PlanNode, { kind: K }>;

@@ -11,7 +11,7 @@ import { definitionOf } from '../plan/operators.js';
 import type { Batch } from '../types/batch.js';
 import { assert } from '../types/errors.js';
 import { createOperator, type SourceNode, type StepNode, upstreamOf } from './create-operator.js';
-import type { ExchangeTransport } from './exchange/transport.js';
+import type { ExchangeTransport } from './exchange-transport.js';
 import { type NamedNode, stateNamesOf } from './state-names.js';
 
 export type NodeTest = (node: NamedNode) => boolean;

@@ -19,7 +19,7 @@ import { figuresOf, type StepFigures, sumOfFigures } from './figures.js';
 import type { JobOptions } from './job-options.js';
 import { groupSources, openFeed } from './open-feeds.js';
 import { Completeness } from './completeness.js';
-import type { ExchangeTransport } from './exchange/transport.js';
+import type { ExchangeTransport } from './exchange-transport.js';
 import { Rejects } from './rejects.js';
 import { nextFeed } from './scheduler.js';
 import { SinkEnd } from './sink-end.js';

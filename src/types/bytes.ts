@@ -24,3 +24,8 @@ export function copyMemory(source: ArrayBufferView, target: ArrayBufferView, byt
 export function firstMarked(marks: number): number {
   return (31 - Math.clz32(marks & (0 - marks))) >> 3;
 }
+
+/** Spells every UTF-8 byte of the text as `%XX`. */
+export function percentEncode(text: string): string {
+  return Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
+}

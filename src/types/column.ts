@@ -60,13 +60,6 @@ export function nestedColumn(nulls: Uint8Array, values: Value[]): NestedColumn {
   return { kind: 'nested', nulls, values };
 }
 
-/** A column that came in a message from another thread, which knows neither `Buffer`s nor these shapes. */
-export function revived(column: Column): Column {
-  if (column.kind === 'nested') return nestedColumn(column.nulls, column.values);
-  if (column.kind === 'number') return numberColumn(column.nulls, column.values, column.wide, column.nanos);
-  return bytesColumn(column.nulls, bufferOf(column.bytes), column.starts, column.ends);
-}
-
 /** The first row that is NULL, or else the length. Most columns have none, and this finds that out far faster than a loop. */
 function firstNull(nulls: Uint8Array): number {
   const row = bufferOf(nulls).indexOf(1);

@@ -49,11 +49,19 @@ function gatherNumbers(
   );
 }
 
-/** Copies the slices into a buffer of their own, so that keeping the column does not keep the input it came from. */
-export function detachBytes({ nulls, bytes, starts, ends }: BytesColumn, length: number): BytesColumn {
+/** The total length of a column's strings, if it has any. */
+export function textBytesOf(column: Column, length: number): number {
+  if (column.kind !== 'bytes') return 0;
+  const { nulls, starts, ends } = column;
   let size = 0;
   for (let row = 0; row < length; row++) if (nulls[row] === 0) size += ends[row] - starts[row];
-  const packed = Buffer.allocUnsafeSlow(size);
+  return size;
+}
+
+/** Copies the slices into a buffer of their own, so that keeping the column does not keep the input it came from. */
+export function detachBytes(column: BytesColumn, length: number): BytesColumn {
+  const { nulls, bytes, starts, ends } = column;
+  const packed = Buffer.allocUnsafeSlow(textBytesOf(column, length));
   const packedStarts = new Uint32Array(length);
   const packedEnds = new Uint32Array(length);
   let at = 0;

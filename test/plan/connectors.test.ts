@@ -27,7 +27,6 @@ test.each([
   const plan = reading(clause, options);
   const [scan] = nodesOf(plan, 'scan');
   const { recipe, capabilities } = connectorOf(scan, plan);
-  expect(scan.connector.isPortable).toBe(true);
   expect(connectorFrom(structuredClone(recipe)).capabilities).toEqual(capabilities);
 });
 
@@ -36,7 +35,8 @@ test.each([
   ['a pipe', `WITH ('connector' = 'filesystem', 'path' = '-')`],
   ["a topic that signs in by the program's function", `WITH (${BY_TOKEN})`],
 ])('%s stays on its thread', (_, clause) => {
-  expect(nodesOf(reading(clause, { kafkaToken }), 'scan')[0].connector.isPortable).toBe(false);
+  const plan = reading(clause, { kafkaToken });
+  expect(connectorOf(nodesOf(plan, 'scan')[0], plan).recipe).toBeUndefined();
 });
 
 test('a node holds no password', () => {

@@ -4,7 +4,7 @@ import type { PlanNode } from '../../src/operators/node.js';
 import { Catalog, type CatalogOptions, type PlanOptions } from '../../src/plan/catalog.js';
 import { explainPlan } from '../../src/plan/explain.js';
 import type { Plan } from '../../src/plan/plan.js';
-import { allNodes, inputsOf, type NodeOf } from '../../src/plan/tree.js';
+import { allNodes, inputsOf } from '../../src/plan/tree.js';
 import { parseScript } from '../../src/sql/parse.js';
 import { formatType } from '../../src/types/data-type.js';
 import { AsofError } from '../../src/types/errors.js';
@@ -38,7 +38,9 @@ export function explain(text: string) {
 }
 
 export function nodesOf<K extends PlanNode['kind']>(plan: Plan, kind: K) {
-  return allNodes(plan.sinks.map((sink) => sink.input)).filter((node): node is NodeOf<K> => node.kind === kind);
+  return allNodes(plan.sinks.map((sink) => sink.input)).filter(
+    (node): node is Extract<PlanNode, { kind: K }> => node.kind === kind,
+  );
 }
 
 export function joinOf(text: string) {

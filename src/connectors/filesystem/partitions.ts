@@ -1,3 +1,4 @@
+import { percentEncode } from '../../types/bytes.js';
 import type { DataType, Field } from '../../types/data-type.js';
 import { timeZoneNamed } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
@@ -12,11 +13,7 @@ const NULL_NAMES = [DEFAULT_PARTITION, '__DEFAULT_PARTITION__'];
 const RESERVED = /[\p{Cc}"#%'*/:=?\\{}[\]^<>|]/gu;
 
 function escaped(text: string): string {
-  return text.replace(RESERVED, percentEncoded);
-}
-
-function percentEncoded(char: string): string {
-  return Buffer.from(char).toString('hex').toUpperCase().replace(/../g, '%$&');
+  return text.replace(RESERVED, percentEncode);
 }
 
 function unescaped(text: string): string {
@@ -36,7 +33,7 @@ export function partitionFolder({ name, type }: Field, value: Value, nullName: s
 
 function folderNamed(column: string, value: string | null, nullName: string): string {
   let text = value === null ? nullName : escaped(value);
-  if (value !== null && [nullName, ...NULL_NAMES].includes(text)) text = text.replace(/^./u, percentEncoded);
+  if (value !== null && [nullName, ...NULL_NAMES].includes(text)) text = text.replace(/^./u, percentEncode);
   return `${escaped(column)}=${text}`;
 }
 

@@ -1,15 +1,15 @@
+import { CHANGE_TIME } from '../../types/change-event.js';
 import { BIGINT, BYTES, type DataType, INT, STRING, timestampType } from '../../types/data-type.js';
 import type { Capabilities } from '../capabilities.js';
-import {
-  CHANGE_TIME,
-  type Connector,
-  type ConnectorRecipe,
-  type ProbeRequest,
-  type ReadRequest,
-  type SinkWriter,
-  type SourceReader,
-  type TableDeclaration,
-  type WriteRequest,
+import type {
+  Connector,
+  ConnectorRecipe,
+  ProbeRequest,
+  ReadRequest,
+  SinkWriter,
+  SourceReader,
+  TableDeclaration,
+  WriteRequest,
 } from '../connector.js';
 import { recipeOf } from '../recipe.js';
 import { type KafkaTable, readKafkaTable, sinkTopicOf } from './table.js';

@@ -1,8 +1,7 @@
 import { groupBy } from '../../types/group-by.js';
 import type { SetAsideRow } from '../connector.js';
-import type { Cluster } from './client/cluster.js';
 import { type PartitionOffset, partitionName } from './client/config.js';
-import { OutOfRange } from './client/cursor.js';
+import { type Cursor, OutOfRange } from './client/cursor.js';
 import type { Fetcher } from './client/fetcher.js';
 import { parseRecordAddress } from '../record-address.js';
 import { bytesAt, headersAt, type Records } from './records/decode.js';
@@ -19,7 +18,6 @@ export interface DeadLetters {
 
 export interface DeadLetterOptions extends DeadLetters {
   readonly table: KafkaTable;
-  readonly cluster: Cluster;
   readonly fetcher: Fetcher;
 }
 
@@ -56,25 +54,15 @@ export class DeadLetterWriter {
   }
 
   async #addRecordsOf(rows: readonly Pending[]): Promise<void> {
-    const { cluster, fetcher } = this.#options;
     const missing = groupBy(rows, ({ offset }) => offset);
-    const cursor = fetcher.open(rows[0], rows[0].offset, rows[rows.length - 1].offset + 1);
-    try {
-      while (!cursor.finished && cursor.position < cursor.end && !(cursor.failure instanceof OutOfRange)) {
-        if (cursor.failure !== undefined) throw cursor.failure;
-        if (!cursor.hasRecords) {
-          await cluster.pause(1);
-          continue;
-        }
-        const records = cursor.take();
-        for (let index = 0; index < records.length; index++) {
-          for (const each of missing.get(records.offsets[index]) ?? [])
-            this.addRecord(records, index, each, each.row.reason);
-          missing.delete(records.offsets[index]);
-        }
+    const range = { from: rows[0].offset, stopAt: rows[rows.length - 1].offset + 1, pollMs: 1 };
+    const areGone = ({ position, end, failure }: Cursor): boolean => position >= end || failure instanceof OutOfRange;
+    for await (const records of this.#options.fetcher.read(rows[0], range, areGone)) {
+      for (let index = 0; index < records.length; index++) {
+        for (const each of missing.get(records.offsets[index]) ?? [])
+          this.addRecord(records, index, each, each.row.reason);
+        missing.delete(records.offsets[index]);
       }
-    } finally {
-      fetcher.close(cursor);
     }
     for (const each of [...missing.values()].flat()) this.#addText(each.row, each);
   }

@@ -1,5 +1,6 @@
 import type { BadMessage, MessageDecoder } from '../../formats/format.js';
 import { type Batch, batchOf, RowKind, withColumns, withProvenance } from '../../types/batch.js';
+import { CHANGE_TIME } from '../../types/change-event.js';
 import {
   type BytesColumn,
   bytesColumn,
@@ -12,7 +13,7 @@ import { STRING } from '../../types/data-type.js';
 import { assert } from '../../types/errors.js';
 import { gatherColumn, gatherFloats } from '../../types/gather.js';
 import { provenanceOf, type RowSource } from '../../types/provenance.js';
-import { CHANGE_TIME, POSITION, type ReadRequest, SPLIT_RANK } from '../connector.js';
+import { POSITION, type ReadRequest, SPLIT_RANK } from '../connector.js';
 import type { TopicPartition } from './client/config.js';
 import { headersAt, type Records } from './records/decode.js';
 import type { KafkaTable, RecordPart } from './table.js';

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '../../runtime/claim/lineage.js';
 import { kafkaTableOf } from './application.js';
 import { describeDistribution } from './explain.js';
 import type { Placement } from '../../plan/distribute.js';
@@ -59,7 +59,7 @@ export function shapeOf(deployment: Deployment): string {
     [...sinks.values()].map(({ topics }) => topics[0].name),
     layoutOf(deployment),
   ];
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
+  return digestOf(parts);
 }
 
 /** Refuses a script that would look for state of format version 1 in other tasks than those that hold it. */

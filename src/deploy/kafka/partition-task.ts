@@ -19,7 +19,7 @@ import { kafkaTableOf } from './application.js';
 import type { ScanNode, SinkNode } from '../../plan/nodes.js';
 import type { ChangeSet } from '../../state/backends/backend.js';
 import type { SourceNode } from '../../runtime/create-operator.js';
-import type { ExchangeTransport } from '../../runtime/exchange/transport.js';
+import type { ExchangeTransport } from '../../runtime/exchange-transport.js';
 import { StepClock } from '../../runtime/step-clock.js';
 import { writeDistributions } from '../../runtime/queries/stored-source.js';
 import { Task } from '../../runtime/task.js';

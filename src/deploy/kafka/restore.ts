@@ -1,6 +1,7 @@
+import type { Cluster } from '../../connectors/kafka/client/cluster.js';
 import type { TopicPartition } from '../../connectors/kafka/client/config.js';
 import { OutOfRange } from '../../connectors/kafka/client/cursor.js';
-import type { Fetcher } from '../../connectors/kafka/client/fetcher.js';
+import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
 import type { Backend, ChangeSet, MapChanges } from '../../state/backends/backend.js';
 import type { ByteString } from '../../state/byte-string.js';
 import { type PartCounts, ValueParts } from '../../state/changelog-parts.js';
@@ -18,6 +19,13 @@ export interface RestoreOptions {
   /** Resolves when the fetcher may have news. */
   news(): Promise<void>;
   onProgress(done: number, total: number): void;
+}
+
+const POLL_MS = 5;
+
+/** For restores outside a running instance: nothing cancels them, and nobody follows their progress. */
+export function unattended(cluster: Cluster): Omit<RestoreOptions, 'changelog' | 'task'> {
+  return { fetcher: new Fetcher({ cluster }), checkWanted() {}, news: () => cluster.pause(POLL_MS), onProgress() {} };
 }
 
 /** How much of which changelog a back end holds, and when that was last all of it. */

@@ -2,7 +2,6 @@ import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Cluster } from '../../connectors/kafka/client/cluster.js';
 import { partitionName } from '../../connectors/kafka/client/config.js';
-import { Fetcher } from '../../connectors/kafka/client/fetcher.js';
 import { Producer } from '../../connectors/kafka/client/producer.js';
 import { Outbox } from '../../connectors/kafka/records/outbox.js';
 import type { KafkaTable } from '../../connectors/kafka/table.js';
@@ -20,10 +19,10 @@ import { withTaskCount } from './deployment.js';
 import { LocalCopy } from './local-copy.js';
 import { waitUntilStopped } from './reset.js';
 import { taskFolderName, taskFolders } from '../../backends/task-folders.js';
+import { unattended } from './restore.js';
 import { TaskState, taskLogOf } from './task-state.js';
 
 const TRANSACTION_TIMEOUT_MS = 60_000;
-const POLL_MS = 5;
 
 export interface RewriteOptions {
   /** The folder of the local copies. */
@@ -64,23 +63,13 @@ export async function rewriteState(
     const shared = await eraser.openTasks?.(taskLogOf(changelog, taskCount));
     const dir = options.state === undefined ? undefined : resolve(options.state, application.id);
     const stored = await taskFolders(dir);
-    const fetcher = new Fetcher({ cluster, now: () => Date.now(), wake() {} });
+    const reading = unattended(cluster);
     const { claim } = claimTaskState({ plan, sources: await placedSourcesOf(cluster, plan, options) }, job.record);
     const folders: string[] = [];
     for (const [task, producer] of producers.slice(0, taskCount).entries()) {
       const own = shared === undefined && stored.includes(taskFolderName(task)) ? dir : undefined;
-      const state = await TaskState.open({
-        cluster,
-        fetcher,
-        changelog,
-        task,
-        copy: new LocalCopy(own, task),
-        shared,
-        cacheBytes,
-        checkWanted() {},
-        news: () => cluster.pause(POLL_MS),
-        onProgress() {},
-      });
+      const copy = new LocalCopy(own, task);
+      const state = await TaskState.open({ ...reading, cluster, changelog, task, copy, shared, cacheBytes });
       try {
         await options.change({ storage: state.storage, claim, isAlone: taskCount === 1 });
         await waitUntilStopped(cluster, application, options, 'erase');

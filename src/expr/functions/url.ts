@@ -1,3 +1,4 @@
+import { percentEncode } from '../../types/bytes.js';
 import { STRING } from '../../types/data-type.js';
 import { fail } from '../fault.js';
 import { define, definePrepared, fromText, type SqlFunction } from './definition.js';
@@ -21,10 +22,6 @@ function parseUrl(url: string, part: string, key: string | undefined): string | 
   if (key === undefined) return part === 'PROTOCOL' ? found.toLowerCase() : found;
   const pair = part === 'QUERY' ? found.split('&').find((candidate) => candidate.startsWith(`${key}=`)) : undefined;
   return pair?.slice(key.length + 1) ?? null;
-}
-
-function percentEncode(characters: string): string {
-  return Buffer.from(characters).toString('hex').toUpperCase().replace(/../g, '%$&');
 }
 
 export const URL_FUNCTIONS: readonly SqlFunction[] = [

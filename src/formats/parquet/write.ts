@@ -3,6 +3,7 @@ import { MS_PER_DAY } from '../../types/calendar.js';
 import { type Column, valueAt } from '../../types/column.js';
 import type { ClockType, DataType, DecimalType, Field } from '../../types/data-type.js';
 import { AsofError } from '../../types/errors.js';
+import { textBytesOf } from '../../types/gather.js';
 import type { Exact, Time, Value } from '../../types/value.js';
 import { formatScalar } from '../../types/value-text.js';
 import type { BinaryEncoder } from '../binary/binary-format.js';
@@ -77,10 +78,7 @@ export async function parquetEncoder(
 }
 
 function sizeOf(column: Column, length: number): number {
-  let size = length * (column.kind === 'nested' ? NESTED_VALUE_BYTES : 8);
-  if (column.kind !== 'bytes') return size;
-  for (let row = 0; row < length; row++) if (column.nulls[row] === 0) size += column.ends[row] - column.starts[row];
-  return size;
+  return length * (column.kind === 'nested' ? NESTED_VALUE_BYTES : 8) + textBytesOf(column, length);
 }
 
 function mappingOf({ name, type, notNull }: Field): Mapping {

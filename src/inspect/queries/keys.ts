@@ -31,7 +31,6 @@ export function tableKeys(fields: readonly KeyField[], zone: TimeZone): KeyForm 
   const types = fields.map(({ type }) => type);
   const isSingle = types.length === 1;
   const isText = isSingle && types[0].kind === 'string';
-  const spellers = types.map((type) => jsonSpellerOf(type, SPELLING));
   const valuesOf = (stored: ByteString): Value[] => keyValuesOf(fields, stored);
   return {
     encode: (given, use, role) =>
@@ -51,8 +50,20 @@ export function tableKeys(fields: readonly KeyField[], zone: TimeZone): KeyForm 
       const parts = parseParts(text, role);
       return types[0].kind !== 'array' && Array.isArray(parts) && parts.length === 1 ? (parts[0] as unknown) : parts;
     },
+    ...keyReaders(fields, valuesOf),
+  };
+}
+
+/** A key of one column is shown as its value, and any other as an array. */
+export function keyReaders(
+  fields: readonly Field[],
+  valuesOf: (stored: ByteString) => Value[],
+): Pick<KeyForm, 'decode' | 'json'> {
+  const spellers = fields.map(({ type }) => jsonSpellerOf(type, SPELLING));
+  const isSingle = fields.length === 1;
+  return {
     decode(stored) {
-      const parts = valuesOf(stored).map((value, index) => toJavaScript(value, types[index]));
+      const parts = valuesOf(stored).map((value, index) => toJavaScript(value, fields[index].type));
       return isSingle ? parts[0] : parts;
     },
     json(stored) {

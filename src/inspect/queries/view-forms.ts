@@ -1,5 +1,5 @@
 import { jsonSpellerOf } from '../../formats/json/value-text.js';
-import { fromJavaScript, objectsOf, toJavaScript } from '../../formats/objects.js';
+import { fromJavaScript, objectsOf } from '../../formats/objects.js';
 import { keyPartOf } from '../../operators/aggregate/publisher.js';
 import type { ByteString } from '../../state/byte-string.js';
 import type { CodecDescription } from '../../state/codecs/codec.js';
@@ -8,7 +8,7 @@ import { batchFromRows } from '../../types/batch.js';
 import type { DataType, Field } from '../../types/data-type.js';
 import type { TimeZone } from '../../types/time-zone.js';
 import type { Value } from '../../types/value.js';
-import { codecKeys, type KeyForm, refusing, sqlParts, tableKeys } from './keys.js';
+import { codecKeys, type KeyForm, keyReaders, refusing, sqlParts, tableKeys } from './keys.js';
 import { SPELLING, type ValueForm } from './values.js';
 
 // A view that aggregates keeps its rows through codecs. These forms give them back their SQL types.
@@ -16,7 +16,6 @@ import { SPELLING, type ValueForm } from './values.js';
 export function viewKeys(description: CodecDescription, fields: readonly Field[], zone: TimeZone): KeyForm {
   const inner = codecKeys(description);
   const sql = tableKeys(fields, zone);
-  const spellers = fields.map(({ type }) => jsonSpellerOf(type, SPELLING));
   const isSingle = fields.length === 1;
   const valuesOf = (stored: ByteString): Value[] => {
     const key = inner.decode(stored);
@@ -29,14 +28,7 @@ export function viewKeys(description: CodecDescription, fields: readonly Field[]
       return inner.encode(isSingle ? parts[0] : fields.length === 0 ? '' : parts, use, role);
     },
     fromText: (text, role) => (isSingle && text === '[null]' ? null : sql.fromText(text, role)),
-    decode(stored) {
-      const parts = valuesOf(stored).map((value, index) => toJavaScript(value, fields[index].type));
-      return isSingle ? parts[0] : parts;
-    },
-    json(stored) {
-      const parts = valuesOf(stored).map((value, index) => spellers[index](value));
-      return isSingle ? parts[0] : `[${parts.join(',')}]`;
-    },
+    ...keyReaders(fields, valuesOf),
   };
 }
 

@@ -1,11 +1,11 @@
 import { type Batch, batchOf } from '../../types/batch.js';
-import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
-import { combineProgress, NO_PROGRESS, type Progress } from '../progress.js';
+import { NO_PROGRESS, type Progress } from '../progress.js';
 import type { RowBytes } from '../rows/byte-strings.js';
 import { type Due, DueGate } from '../rows/due.js';
 import { StepMaps } from '../rows/step-maps.js';
 import { IntervalSide } from './interval-side.js';
+import { JoinProgress } from './join-progress.js';
 import { type Both, isPreserved, type JoinSpec, lingerMsOf, SIDES } from './join-rules.js';
 import { Mark } from './live-rows.js';
 import { NONE, Pairing } from './pairing.js';
@@ -29,14 +29,13 @@ export class IntervalJoin implements Operator {
   readonly #context: OperatorContext;
   readonly #maps: StepMaps;
   readonly #inputs: readonly Input[];
-  readonly #memo: Memo<[watermark: number]>;
-  #progress = NO_PROGRESS;
+  readonly #progress: JoinProgress;
 
   constructor(output: Output, context: OperatorContext, spec: JoinSpec, dues: Both<Due>) {
     this.#output = output;
     this.#context = context;
     this.#maps = new StepMaps(context, spec.name, 'a join');
-    this.#memo = new Memo(context.storage, `${spec.name}/progress`);
+    this.#progress = new JoinProgress(context, spec.name);
     this.#inputs = SIDES.map((side) => {
       const shape = { hasTimes: spec.band !== undefined, isPreserved: isPreserved(spec.type, side) };
       return {
@@ -51,14 +50,13 @@ export class IntervalJoin implements Operator {
   }
 
   async restore(): Promise<void> {
-    const [watermark] = (await this.#memo.load()) ?? [-Infinity];
-    this.#progress = { ...NO_PROGRESS, watermark };
+    await this.#progress.restore();
     for (const { rows } of this.#inputs) await rows.load();
   }
 
   async push(index: number, given: Batch): Promise<void> {
     const [own, other] = [this.#inputs[index], this.#inputs[1 - index]];
-    const { batch, dues } = own.gate.admit(given, this.#progress.watermark, true);
+    const { batch, dues } = own.gate.admit(given, this.#progress.current.watermark, true);
     const keyed = own.pairing.read(batchOf(batch.length, batch.columns));
     const partners = await other.rows.partnersOf(keyed, own.pairing.reach);
     const marks = new Uint8Array(batch.length);
@@ -89,16 +87,14 @@ export class IntervalJoin implements Operator {
     const [own, other] = [this.#inputs[index], this.#inputs[1 - index]];
     own.progress = progress;
     if (progress.ended && other.isPreserved && this.#mayMeetMore(own)) await other.rows.padAll(this.#padder(own));
-    const combined = combineProgress([own.progress, other.progress], this.#progress);
-    // The end moves no watermark, so that rows which a later run finds in the side that was behind are not late.
-    this.#progress = combined.ended ? { ...combined, watermark: this.#progress.watermark } : combined;
+    this.#progress.advance([own.progress, other.progress]);
     await this.#expire();
-    const watermark = this.#progress.watermark - Math.max(0, own.lingerMs, other.lingerMs);
-    await this.#output.advance({ ...combined, watermark });
+    const watermark = this.#progress.current.watermark - Math.max(0, own.lingerMs, other.lingerMs);
+    await this.#output.advance({ ...this.#progress.current, watermark });
   }
 
   snapshot(): void {
-    this.#memo.save([this.#progress.watermark]);
+    this.#progress.snapshot();
     for (const { rows } of this.#inputs) rows.save();
   }
 
@@ -119,7 +115,10 @@ export class IntervalJoin implements Operator {
   async #expire(): Promise<void> {
     for (const [index, own] of this.#inputs.entries()) {
       const other = this.#inputs[1 - index];
-      await own.rows.expire(this.#mayMeetMore(other) ? this.#progress.watermark : Infinity, this.#padder(other));
+      await own.rows.expire(
+        this.#mayMeetMore(other) ? this.#progress.current.watermark : Infinity,
+        this.#padder(other),
+      );
     }
   }
 }

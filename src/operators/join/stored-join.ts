@@ -1,9 +1,9 @@
 import { type Batch, batchOf, keepRows, RowKind, rowRange } from '../../types/batch.js';
 import { signOf } from '../aggregate/aggregates.js';
-import { Memo } from '../memo.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
-import { combineProgress, NO_PROGRESS, type Progress } from '../progress.js';
+import { NO_PROGRESS, type Progress } from '../progress.js';
 import { StepMaps } from '../rows/step-maps.js';
+import { JoinProgress } from './join-progress.js';
 import { isPreserved, type JoinSpec, SIDES, otherSide, type Side } from './join-rules.js';
 import { type KeyedRows, NONE, Pairing } from './pairing.js';
 import { type Entry, type StoredPartners, type StoredSide, storedSideOf, takeUnpadded } from './stored-side.js';
@@ -25,14 +25,13 @@ export class StoredJoin implements Operator {
   readonly #spec: JoinSpec;
   readonly #maps: StepMaps;
   readonly #inputs: readonly Input[];
-  readonly #memo: Memo<[watermark: number]>;
-  #progress = NO_PROGRESS;
+  readonly #progress: JoinProgress;
 
   constructor(output: Output, context: OperatorContext, spec: JoinSpec) {
     this.#output = output;
     this.#context = context;
     this.#spec = spec;
-    this.#memo = new Memo(context.storage, `${spec.name}/progress`);
+    this.#progress = new JoinProgress(context, spec.name);
     this.#maps = new StepMaps(context, spec.name, 'a join');
     this.#inputs = SIDES.map((side) => ({
       pairing: new Pairing(spec, side, context),
@@ -43,8 +42,7 @@ export class StoredJoin implements Operator {
   }
 
   async restore(): Promise<void> {
-    const [watermark] = (await this.#memo.load()) ?? [-Infinity];
-    this.#progress = { ...NO_PROGRESS, watermark };
+    await this.#progress.restore();
   }
 
   async push(index: number, batch: Batch): Promise<void> {
@@ -71,10 +69,8 @@ export class StoredJoin implements Operator {
     if (progress.ended && this.#padsLate(other))
       await other.rows.padAll((rows) => this.#output.push(own.pairing.pad(rows)));
     if (build !== undefined) return index === build ? undefined : this.#output.advance(progress);
-    const combined = combineProgress([own.progress, other.progress], this.#progress);
-    // The end moves no watermark, so that rows which a later run finds in the side that was behind are not late.
-    this.#progress = combined.ended ? { ...combined, watermark: this.#progress.watermark } : combined;
-    await this.#output.advance(this.#progress);
+    this.#progress.advance([own.progress, other.progress]);
+    await this.#output.advance(this.#progress.current);
   }
 
   async tick(): Promise<void> {
@@ -86,7 +82,7 @@ export class StoredJoin implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#progress.watermark]);
+    this.#progress.snapshot();
   }
 
   async close(): Promise<void> {

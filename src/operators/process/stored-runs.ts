@@ -1,5 +1,5 @@
 import type { ByteMap } from '../../state/byte-map.js';
-import { decodeBatch, encodeBatch } from '../../state/rows/row-codec.js';
+import { decodeStoredBatch, encodeStoredBatch } from '../../state/rows/row-codec.js';
 import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
 import type { Storage } from '../../state/storage.js';
 import type { Batch } from '../../types/batch.js';
@@ -34,7 +34,7 @@ export class StoredRuns {
         );
       }
       const wanted = columnLabelsOf(this.#inputs[input].columns);
-      const batch = refit(decodeBatch(encoded), labels, wanted, `the rows that wait for ${processor}`);
+      const batch = refit(decodeStoredBatch(encoded), labels, wanted, `the rows that wait for ${processor}`);
       const position = await this.#positions.get(key);
       const [id, at] = [key.readDoubleBE(), position === undefined ? 0 : (decodeValue(position) as number)];
       this.#storedPositions.set(id, at);
@@ -53,7 +53,7 @@ export class StoredRuns {
       const stored = this.#storedPositions.get(id);
       const { name, columns } = this.#inputs[input];
       if (stored === undefined)
-        this.#rows.put(keyOf(id), encodeValue([name, columnLabelsOf(columns), encodeBatch(batch)]));
+        this.#rows.put(keyOf(id), encodeValue([name, columnLabelsOf(columns), encodeStoredBatch(batch)]));
       if (at !== (stored ?? 0)) this.#positions.put(keyOf(id), encodeValue(at));
       this.#storedPositions.set(id, at);
     }

@@ -2,6 +2,7 @@ import type { MemoryBudget, Reservation } from '../../state/memory/budget.js';
 import type { SpillFile } from '../../state/memory/spill-file.js';
 import type { Batch } from '../../types/batch.js';
 import type { Column } from '../../types/column.js';
+import { textBytesOf } from '../../types/gather.js';
 import type { Output } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { Spool } from './spool.js';
@@ -64,8 +65,5 @@ export class EarlyRows {
 }
 
 function bytesOf(column: Column, length: number): number {
-  let bytes = length * (column.kind === 'nested' ? NESTED_BYTES : CELL_BYTES);
-  if (column.kind === 'bytes')
-    for (let row = 0; row < length; row++) if (column.nulls[row] === 0) bytes += column.ends[row] - column.starts[row];
-  return bytes;
+  return length * (column.kind === 'nested' ? NESTED_BYTES : CELL_BYTES) + textBytesOf(column, length);
 }

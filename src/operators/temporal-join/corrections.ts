@@ -1,5 +1,5 @@
 import { type ByteString, toBytes } from '../../state/byte-string.js';
-import { decodeRows, encodeRows, type PackedRows } from '../../state/rows/row-codec.js';
+import { decodeRows, encodeRows } from '../../state/rows/row-codec.js';
 import { Miss } from '../../state/versions/miss-reasons.js';
 import { type Batch, batchOf, rowAt, takesBack } from '../../types/batch.js';
 import { type Column, columnKindOf } from '../../types/column.js';
@@ -9,6 +9,7 @@ import type { NamedColumn } from '../layout.js';
 import { Memo } from '../memo.js';
 import type { OperatorContext } from '../operator.js';
 import { columnLabelsOf } from '../refit.js';
+import { textAt, textsOf } from '../rows/byte-strings.js';
 import { ChangeList } from '../rows/change-list.js';
 import { type JoinCounts, outcomeOf, uncount } from './join-counts.js';
 import { type JoinedEvent, JoinedEvents } from './joined-events.js';
@@ -79,11 +80,11 @@ export class Corrections {
     const { length, kinds } = batch;
     const { packedKeys, matched } = matches;
     const events = encodeRows(batch.columns, length);
-    const results = rowStrings(encodeRows(result, length));
+    const results = textsOf(encodeRows(result, length));
     for (let row = 0; row < length; row++) {
       const time = times.values[row];
       if (packedKeys.nulls[row] === 1 || time < this.finalUpTo) continue;
-      const [key, event] = [rowString(packedKeys, row), rowString(events, row)];
+      const [key, event] = [textAt(packedKeys, row), textAt(events, row)];
       if (kinds === null || !takesBack(kinds[row])) {
         this.#joined.add(key, time, this.#nextId++, { event, outcome: outcomeOf(matched[row]), result: results[row] });
         this.latestTime = Math.max(this.latestTime, time);
@@ -127,7 +128,7 @@ export class Corrections {
     keys.nulls.forEach((isNull, row) => {
       const time = this.#spec.looksAhead ? -Infinity : times.values[row];
       if (isNull === 1 || time > this.latestTime) return;
-      const key = rowString(keys, row);
+      const key = textAt(keys, row);
       reach.set(key, Math.min(time, reach.get(key) ?? Infinity));
     });
     return reach;
@@ -144,7 +145,7 @@ export class Corrections {
     );
     const matches = await this.#matcher.match(events, this.#timesOf(events), -Infinity);
     const columns = this.#matcher.resultOf(matches);
-    const results = rowStrings(encodeRows(columns, touched.length));
+    const results = textsOf(encodeRows(columns, touched.length));
     const earlierColumns = columnsOf(
       result,
       touched.map((joined) => joined.result),
@@ -169,14 +170,6 @@ export class Corrections {
     });
     return changes.take();
   }
-}
-
-function rowString({ bytes, offsets }: PackedRows, row: number): ByteString {
-  return bytes.toString('latin1', offsets[row], offsets[row + 1]);
-}
-
-function rowStrings(rows: PackedRows): ByteString[] {
-  return Array.from({ length: rows.offsets.length - 1 }, (_, row) => rowString(rows, row));
 }
 
 function columnsOf(columns: readonly NamedColumn[], rows: readonly ByteString[]): Column[] {

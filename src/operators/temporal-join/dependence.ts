@@ -4,6 +4,7 @@ import { decodeRows, encodeRows } from '../../state/rows/row-codec.js';
 import type { Storage } from '../../state/storage.js';
 import { type Baseline, type KeyDifference, type StoredVersion, versionsOf } from '../../state/versions/baseline.js';
 import { firstAppendedTime } from '../../state/versions/chunk.js';
+import { looksForward } from '../../state/versions/match-rule.js';
 import { Miss } from '../../state/versions/miss-reasons.js';
 import type { VersionIndex } from '../../state/versions/version-index.js';
 import { type Column, columnKindOf, valueAt } from '../../types/column.js';
@@ -187,8 +188,4 @@ function partOf(columns: readonly Column[], indexes: readonly number[]): Buffer 
     1,
   );
   return bytes.subarray(offsets[0], offsets[1]);
-}
-
-function looksForward({ comparison }: MatchSpec['rules']): boolean {
-  return comparison === '<' || comparison === '<=';
 }

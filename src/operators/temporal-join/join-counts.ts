@@ -2,6 +2,7 @@ import type { ByteString } from '../../state/byte-string.js';
 import type { PackedKeys } from '../../state/rows/column-keys.js';
 import { MISS_REASONS, Miss, type MissReason } from '../../state/versions/miss-reasons.js';
 import { takesBack } from '../../types/batch.js';
+import { textAt } from '../rows/byte-strings.js';
 
 /** What became of a join's events. Plain data, so that worker threads can report theirs. */
 export interface JoinCounts {
@@ -45,7 +46,7 @@ export function countOutcomes(
     const samples = sampleKeys[outcome];
     if (samples.length === SAMPLES_MAX || matched[row] === Miss.nullKey || (samples.length > 0 && tries-- <= 0))
       continue;
-    addSample(samples, keys.bytes.toString('latin1', keys.offsets[row], keys.offsets[row + 1]));
+    addSample(samples, textAt(keys, row));
   }
   outcomes[0] += matched.length - misses;
   // An event that is taken back is no event of its own, and no longer has the outcome that it had.

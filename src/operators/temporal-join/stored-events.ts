@@ -1,6 +1,6 @@
 // What a rescale and an erase know of the events that wait for a table, which a regular join may have too.
 import type { Environment } from '../../expr/expression.js';
-import { decodeBatch, encodeBatch } from '../../state/rows/row-codec.js';
+import { decodeStoredBatch, encodeStoredBatch } from '../../state/rows/row-codec.js';
 import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
 import { type Batch, keepRows, rowAt, rowRange, takeRows, withColumns } from '../../types/batch.js';
 import type { NamedColumn } from '../layout.js';
@@ -56,7 +56,7 @@ export function waitingIn(
     let count = 0;
     for await (const { key, value } of map.scan()) {
       const [watermark, labels, encoded] = decodeValue(value) as [number, string[], Uint8Array];
-      const stored = decodeBatch(encoded);
+      const stored = decodeStoredBatch(encoded);
       const fits = wanted.every((label) => labels.includes(label));
       const batch = fits
         ? computed.of(
@@ -72,7 +72,7 @@ export function waitingIn(
       count += stored.length - rows.length;
       if (rows.length === 0) map.delete(key);
       else if (rows.length < stored.length)
-        map.put(key, encodeValue([watermark, labels, encodeBatch(keepRows(stored, rows))]));
+        map.put(key, encodeValue([watermark, labels, encodeStoredBatch(keepRows(stored, rows))]));
     }
     return count;
   }

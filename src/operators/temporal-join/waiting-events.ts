@@ -1,6 +1,6 @@
 import type { ByteMap } from '../../state/byte-map.js';
 import { decodeProvenance, ProvenanceWriter } from '../../state/rows/provenance-codec.js';
-import { decodeBatch, encodeBatch } from '../../state/rows/row-codec.js';
+import { decodeStoredBatch, encodeStoredBatch } from '../../state/rows/row-codec.js';
 import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
 import { type Batch, detachBatch, rowRange, takeRows, withProvenance } from '../../types/batch.js';
 import { bufferOf } from '../../types/bytes.js';
@@ -91,7 +91,7 @@ export class WaitingEvents {
         (Uint8Array | null)?,
       ];
       const id = key.readDoubleBE();
-      const batch = refit(decodeBatch(encoded), labels, this.#labels, `the events that wait for ${table}`);
+      const batch = refit(decodeStoredBatch(encoded), labels, this.#labels, `the events that wait for ${table}`);
       const provenance = decodeProvenance([{ bytes: places ? bufferOf(places) : null, rowCount: batch.length }]);
       this.#set({
         ...this.groupOf(withProvenance(batch, provenance)),
@@ -118,7 +118,7 @@ export class WaitingEvents {
         const { watermark, batch } = group;
         const places = new ProvenanceWriter();
         places.add(batch.provenance, rowRange(0, batch.length));
-        this.#stored?.put(key, encodeValue([watermark, this.#labels, encodeBatch(batch), places.take()]));
+        this.#stored?.put(key, encodeValue([watermark, this.#labels, encodeStoredBatch(batch), places.take()]));
         this.#storedIds.add(id);
       }
     }

@@ -1,8 +1,8 @@
-import { CHANGE_TIME } from '../../connectors/connector.js';
 import { call } from '../../expr/call.js';
 import { castTo } from '../../expr/coercion.js';
 import { columnExpr, type Expr, literal } from '../../expr/expression.js';
 import type { PlanNode } from '../../operators/node.js';
+import { CHANGE_TIME } from '../../types/change-event.js';
 import { isMoment, timestampType } from '../../types/data-type.js';
 import type { ColumnMaker } from '../columns.js';
 import type { ScanNode } from '../nodes.js';

@@ -5,7 +5,7 @@ import { Memo } from '../../operators/memo.js';
 import { JoinedEvents } from '../../operators/temporal-join/joined-events.js';
 import { waitingMapOf } from '../../operators/temporal-join/waiting-events.js';
 import { ALL_KEYS } from '../../state/byte-string.js';
-import { decodeBatch, encodeBatch, encodeRows } from '../../state/rows/row-codec.js';
+import { decodeStoredBatch, encodeStoredBatch, encodeRows } from '../../state/rows/row-codec.js';
 import { decodeValue, encodeValue } from '../../state/rows/value-codec.js';
 import type { Storage } from '../../state/storage.js';
 import { dropStore, mapNameOf } from '../../state/stores/definition.js';
@@ -100,7 +100,7 @@ async function reshapeWaiting(
     const stored = wanted && earlierShape(labels.join(', '), wanted, known);
     const reshape = stored && reshaperOf(stored, wanted);
     if (reshape === undefined || wanted === undefined) continue;
-    const batch = encodeBatch(reshape(decodeBatch(encoded)));
+    const batch = encodeStoredBatch(reshape(decodeStoredBatch(encoded)));
     map.put(key, encodeValue([head, columnLabelsOf(wanted.columns), batch, ...rest]));
   }
 }

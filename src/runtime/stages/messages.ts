@@ -9,6 +9,7 @@ import type { MemoryLimits } from '../../state/memory/budget.js';
 import type { Batch } from '../../types/batch.js';
 import type { ErrorCode } from '../../types/errors.js';
 import type { StepFigures } from '../figures.js';
+import type { PlainError } from '../plain-error.js';
 
 /** All that a thread needs to run its task of a stage. */
 export interface StageSpec {
@@ -52,8 +53,8 @@ export type Part =
   | { readonly kind: 'batch'; readonly batch: Batch }
   | { readonly kind: 'text'; readonly bytes: Uint8Array; readonly rowCount: number }
   | FailedPart
-  /** The task has stopped. No `code` means a bug. */
-  | { readonly kind: 'error'; readonly code?: ErrorCode; readonly message: string };
+  /** The task has stopped. */
+  | { readonly kind: 'error'; readonly error: PlainError };
 
 /** A row that a step has left out. Whether that stops the run is not for the stage to say. */
 export interface FailedPart {

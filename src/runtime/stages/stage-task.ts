@@ -11,12 +11,13 @@ import { memoryStorage } from '../../state/storage.js';
 import { type Batch, batchOf, detachBatch, takeRows, withProvenance } from '../../types/batch.js';
 import { copyMemory } from '../../types/bytes.js';
 import { numberColumn } from '../../types/column.js';
-import { AsofError, assert, messageOf } from '../../types/errors.js';
+import { assert } from '../../types/errors.js';
 import { provenanceOf, type RowSource } from '../../types/provenance.js';
 import { OWN_ARRAYS, ReusedRoom } from '../../types/room.js';
 import { writableParts } from '../../types/text-size.js';
 import { Dataflow, type Outlet } from '../dataflow.js';
 import { figuresOf } from '../figures.js';
+import { toPlainError } from '../plain-error.js';
 import type { Call, Part, Reply, Request, StageSpec, TaskReport } from './messages.js';
 import { ReplyWriter } from './reply-writer.js';
 
@@ -112,7 +113,7 @@ export class StageTask {
         if (!this.#hasFailed) await this.#run(run.calls);
       } catch (error) {
         this.#hasFailed = true;
-        this.#reply.parts.push(errorPartOf(error));
+        this.#reply.parts.push({ kind: 'error', error: toPlainError(error) });
       }
       this.#options.onReply(this.#reply.finish(this.#report()));
     }
@@ -224,9 +225,4 @@ export class StageTask {
       memoryBytes: this.#memory.usedBytes,
     };
   }
-}
-
-function errorPartOf(error: unknown): Part {
-  if (error instanceof AsofError) return { kind: 'error', code: error.code, message: error.message };
-  return { kind: 'error', message: (error instanceof Error ? error.stack : undefined) ?? messageOf(error) };
 }

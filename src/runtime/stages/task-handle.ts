@@ -1,4 +1,4 @@
-import { AsofError } from '../../types/errors.js';
+import { fromPlainError } from '../plain-error.js';
 import type { BufferPool } from './buffer-pool.js';
 import type { StageContext } from './context.js';
 import type { Call, Part, Reply, Request, TaskReport } from './messages.js';
@@ -50,7 +50,7 @@ export class TaskHandle {
       // The task goes on while these are used.
       if (report === undefined) await send({ kind: 'more', spare: spares.take(isShared) });
       for (const part of parts) {
-        if (part.kind === 'error') throw part.code ? new AsofError(part.code, part.message) : new Error(part.message);
+        if (part.kind === 'error') throw fromPlainError(part.error);
         yield part;
       }
       this.#usedBuffers.push(spare);

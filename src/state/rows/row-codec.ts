@@ -196,8 +196,8 @@ const COLUMN_KINDS: readonly Column['kind'][] = ['number', 'bytes', 'nested'];
 const HAS_KINDS = 1;
 const HAS_WATERMARKS = 2;
 
-/** A whole batch as bytes that need no schema to be read again. */
-export function encodeBatch({ length, columns, kinds, watermarks }: Batch): Buffer {
+/** A whole batch in the stored format, which needs no schema. Threads and spill files use `batch-codec.ts`. */
+export function encodeStoredBatch({ length, columns, kinds, watermarks }: Batch): Buffer {
   const noNulls = new Uint8Array(length);
   const all = [...columns];
   if (kinds !== null) all.push(numberColumn(noNulls, Float64Array.from(kinds)));
@@ -213,7 +213,7 @@ export function encodeBatch({ length, columns, kinds, watermarks }: Batch): Buff
 }
 
 /** The batch keeps slices of `encoded`. */
-export function decodeBatch(encoded: Uint8Array): Batch {
+export function decodeStoredBatch(encoded: Uint8Array): Batch {
   const bytes = bufferOf(encoded);
   let at = 1;
   const varint = (): number => {

@@ -30,11 +30,6 @@ export class ByteQueue {
     this.#length += chunk.length;
   }
 
-  unshift(chunk: Buffer): void {
-    this.#chunks.unshift(chunk);
-    this.#length += chunk.length;
-  }
-
   peek(): Buffer {
     return Buffer.concat(this.#chunks);
   }
@@ -64,10 +59,6 @@ export class Lookahead implements Input {
 
   async read(target: Buffer): Promise<number> {
     return this.#held.length > 0 ? this.#held.moveTo(target) : this.#input.read(target);
-  }
-
-  unread(bytes: Buffer): void {
-    this.#held.unshift(Buffer.from(bytes));
   }
 
   /** At least `least` bytes, unless the input pauses or ends before. */

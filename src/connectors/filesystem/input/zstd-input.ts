@@ -1,4 +1,5 @@
 import type { ZSTDDecoder } from 'zstddec/stream';
+import { bufferOf } from '../../../types/bytes.js';
 import { inputError, truncatedInputError } from '../faults.js';
 import { ByteQueue, ENDED, type Input, Lookahead, PAUSED } from './input.js';
 
@@ -93,7 +94,7 @@ export class ZstdInput implements Input {
       this.#frame = undefined;
       if (!frame.end()) throw damagedError();
     }
-    this.#decompressed.push(Buffer.from(text.buffer, text.byteOffset, text.length));
+    this.#decompressed.push(bufferOf(text));
     return true;
   }
 

@@ -1,4 +1,4 @@
-import { loadCodecsOf } from '../records/decode.js';
+import { loadCodecsOf, type Records } from '../records/decode.js';
 import { ErrorCode } from './broker.js';
 import type { Cluster } from './cluster.js';
 import type { Clock } from '../../../types/clock.js';
@@ -16,9 +16,10 @@ import { check, Retry } from './errors.js';
 
 export interface FetcherOptions {
   readonly cluster: Cluster;
-  readonly now: () => number;
+  /** By default, the wall time of the cluster's clock. */
+  readonly now?: () => number;
   /** Called when a cursor has news: records, a later look at its end, or a failure. */
-  readonly wake: () => void;
+  readonly wake?: () => void;
 }
 
 /** How long a broker may hold a fetch at the end of the log. It bounds how stale "read to the end" can be. */
@@ -53,7 +54,7 @@ export class Fetcher {
   readonly #busyLanes = new Set<string>();
   #scheduled = false;
 
-  constructor({ cluster, now, wake }: FetcherOptions) {
+  constructor({ cluster, now = () => cluster.clock.wallMs(), wake = () => {} }: FetcherOptions) {
     this.clock = cluster.clock;
     this.#cluster = cluster;
     this.#now = now;
@@ -71,6 +72,24 @@ export class Fetcher {
     this.#cursors.add(cursor);
     this.#schedule();
     return cursor;
+  }
+
+  /** The records from one offset up to another, for a reader that `wake` does not reach. It ends early if it `givesUp`. */
+  async *read(
+    partition: TopicPartition,
+    { from, stopAt, pollMs }: { from: number; stopAt: number; pollMs: number },
+    givesUp?: (cursor: Cursor) => boolean,
+  ): AsyncGenerator<Records, void> {
+    const cursor = this.open(partition, from, stopAt);
+    try {
+      while (!cursor.finished && !givesUp?.(cursor)) {
+        if (cursor.failure !== undefined) throw cursor.failure;
+        if (cursor.hasRecords) yield cursor.take();
+        else await this.#cluster.pause(pollMs);
+      }
+    } finally {
+      this.close(cursor);
+    }
   }
 
   close(cursor: Cursor): void {

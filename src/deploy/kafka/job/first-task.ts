@@ -1,5 +1,4 @@
 import type { Cluster } from '../../../connectors/kafka/client/cluster.js';
-import { Fetcher } from '../../../connectors/kafka/client/fetcher.js';
 import { type Application, isRepartitionTopicOf } from '../application.js';
 import type { ChangeSet } from '../../../state/backends/backend.js';
 import { MemoryBackend } from '../../../state/backends/memory.js';
@@ -7,7 +6,7 @@ import { Storage } from '../../../state/storage.js';
 import { readManifest } from '../../../runtime/manifest/manifest.js';
 import type { Changelog } from '../deployment.js';
 import { storedTaskCount } from '../layout.js';
-import { restore } from '../restore.js';
+import { restore, unattended } from '../restore.js';
 
 /** What the changelog tells of an application that has no job log, as one of format version 1. */
 export interface Traces {
@@ -16,8 +15,6 @@ export interface Traces {
   readonly taskCount: number;
 }
 
-const POLL_MS = 5;
-
 /** Reads the first of the `used` partitions that has something committed, if there is one. */
 export async function readFirstTask(
   cluster: Cluster,
@@ -25,13 +22,12 @@ export async function readFirstTask(
   changelog: Changelog,
   used: readonly number[],
 ): Promise<Traces | undefined> {
-  const fetcher = new Fetcher({ cluster, now: () => cluster.clock.wallMs(), wake() {} });
+  const reading = unattended(cluster);
   for (const task of used) {
     const backend = new MemoryBackend();
     const apply = (changes: ChangeSet): void =>
       backend.apply(changes.filter(({ map }) => map.startsWith('pipeline/') || map.endsWith('/positions')));
-    const news = (): Promise<void> => cluster.pause(POLL_MS);
-    await restore({ fetcher, changelog, task, news, checkWanted() {}, onProgress() {} }, { apply }, undefined);
+    await restore({ ...reading, changelog, task }, { apply }, undefined);
     const storage = new Storage(backend);
     if ((await readManifest(storage)) === undefined) continue;
     // Someone may have added partitions to the changelog since.

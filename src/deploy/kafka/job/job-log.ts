@@ -58,20 +58,9 @@ export class JobLog {
     const cluster = this.#cluster;
     const end = (await listOffsets(cluster, [this.#partition], upTo)).get(partitionName(this.#partition)) ?? 0;
     if (end <= this.#position) return this.state;
-    const fetcher = new Fetcher({ cluster, now: () => cluster.clock.wallMs(), wake() {} });
-    const cursor = fetcher.open(this.#partition, this.#position, end);
-    try {
-      while (!cursor.finished) {
-        if (cursor.failure !== undefined) throw cursor.failure;
-        if (!cursor.hasRecords) {
-          await cluster.pause(POLL_MS);
-          continue;
-        }
-        const { length, keys, values } = cursor.take();
-        for (let row = 0; row < length; row++) this.#apply(String(bytesAt(keys, row)), String(bytesAt(values, row)));
-      }
-    } finally {
-      fetcher.close(cursor);
+    const range = { from: this.#position, stopAt: end, pollMs: POLL_MS };
+    for await (const { length, keys, values } of new Fetcher({ cluster }).read(this.#partition, range)) {
+      for (let row = 0; row < length; row++) this.#apply(String(bytesAt(keys, row)), String(bytesAt(values, row)));
     }
     this.#position = end;
     return this.state;

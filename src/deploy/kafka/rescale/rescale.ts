@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { addPartitions } from '../../../connectors/kafka/client/admin.js';
 import { partitionName } from '../../../connectors/kafka/client/config.js';
-import { Fetcher } from '../../../connectors/kafka/client/fetcher.js';
 import { listOffsets } from '../../../connectors/kafka/client/offsets.js';
 import { Producer } from '../../../connectors/kafka/client/producer.js';
 import { Outbox } from '../../../connectors/kafka/records/outbox.js';
@@ -19,12 +18,12 @@ import { withTaskCount } from '../deployment.js';
 import type { InstanceContext } from '../instance-context.js';
 import { noteTaskCount } from '../layout.js';
 import { LocalCopy } from '../local-copy.js';
+import { unattended } from '../restore.js';
 import { TaskState } from '../task-state.js';
 import { dealStep } from './steps.js';
 
 /** The most that a broker allows by default. */
 const TRANSACTION_TIMEOUT_MS = 900_000;
-const POLL_MS = 5;
 
 /**
  * Deals the state of an application that is at rest out to another number of tasks. One transaction holds all that
@@ -32,7 +31,7 @@ const POLL_MS = 5;
  */
 export async function rescale(context: InstanceContext, { membership }: Generation, count: number): Promise<void> {
   const { cluster, deployment, options } = context;
-  const fetcher = new Fetcher({ cluster, now: () => cluster.clock.wallMs(), wake() {} });
+  const reading = unattended(cluster);
   const { application, routes, plan, taskCount, jobLog } = deployment;
   const routeTopics = Array.from(routes.values(), ({ topic }) => topic);
   const width = Math.max(count, taskCount);
@@ -43,9 +42,8 @@ export async function rescale(context: InstanceContext, { membership }: Generati
     for (let task = 0; task < width; task++) {
       // A shared back end's rows are made anew from the changelog afterwards.
       const copy = new LocalCopy(options.state && join(options.state, application.id), task);
-      const idle = { checkWanted() {}, news: () => cluster.pause(POLL_MS), onProgress() {} };
       const cacheBytes = plan.settings.cacheBytes / width;
-      states.push(await TaskState.open({ cluster, fetcher, changelog, task, copy, cacheBytes, ...idle }));
+      states.push(await TaskState.open({ ...reading, cluster, changelog, task, copy, cacheBytes }));
     }
     const storages = states.map(({ storage }) => storage);
     await dealState(new Dealer(storages, taskCount, count), context, routeTopics);

@@ -1,9 +1,10 @@
 // What passes between a `RunnerThread` and its worker.
 import { Closed } from '../../../connectors/kafka/client/errors.js';
 import type { Reject } from '../../../runtime/job-options.js';
+import { fromPlainError, type PlainError, toPlainError } from '../../../runtime/plain-error.js';
 import { QueryError, type QueryProblem } from '../../../runtime/queries/errors.js';
 import type { StepStatus } from '../../../runtime/status.js';
-import { AsofError, type ErrorCode } from '../../../types/errors.js';
+import type { ErrorCode } from '../../../types/errors.js';
 import { UnknownColumns } from '../exchange-format.js';
 import type { RunnerCommands, RunnerState } from '../runner.js';
 
@@ -30,16 +31,14 @@ export type FromWorker =
 export type SentError =
   | { readonly kind: 'closed' }
   | { readonly kind: 'query'; readonly problem: QueryProblem; readonly message: string }
-  | { readonly kind: 'fault' | 'unknown-columns'; readonly code: ErrorCode; readonly message: string }
-  | { readonly kind: 'bug'; readonly message: string; readonly stack: string | undefined };
+  | { readonly kind: 'unknown-columns'; readonly code: ErrorCode; readonly message: string }
+  | ({ readonly kind: 'other' } & PlainError);
 
 export function sentError(error: unknown): SentError {
   if (error instanceof Closed) return { kind: 'closed' };
-  if (!(error instanceof Error)) return { kind: 'bug', message: String(error), stack: undefined };
-  const { message, stack } = error;
-  if (error instanceof QueryError) return { kind: 'query', problem: error.problem, message };
-  if (!(error instanceof AsofError)) return { kind: 'bug', message, stack };
-  return { kind: error instanceof UnknownColumns ? 'unknown-columns' : 'fault', code: error.code, message };
+  if (error instanceof QueryError) return { kind: 'query', problem: error.problem, message: error.message };
+  if (error instanceof UnknownColumns) return { kind: 'unknown-columns', code: error.code, message: error.message };
+  return { kind: 'other', ...toPlainError(error) };
 }
 
 export function receivedError(sent: SentError): Error {
@@ -48,11 +47,9 @@ export function receivedError(sent: SentError): Error {
       return new Closed();
     case 'query':
       return new QueryError(sent.problem, sent.message);
-    case 'fault':
-      return new AsofError(sent.code, sent.message);
     case 'unknown-columns':
       return new UnknownColumns(sent.code, sent.message);
-    case 'bug':
-      return Object.assign(new Error(sent.message), { stack: sent.stack });
+    case 'other':
+      return fromPlainError(sent);
   }
 }

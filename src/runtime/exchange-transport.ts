@@ -1,6 +1,6 @@
-import type { ReadRequest, SourceReader } from '../../connectors/connector.js';
-import type { ExchangeNode } from '../../operators/exchange/node.js';
-import type { Operator, OperatorContext } from '../../operators/operator.js';
+import type { ReadRequest, SourceReader } from '../connectors/connector.js';
+import type { ExchangeNode } from '../operators/exchange/node.js';
+import type { Operator, OperatorContext } from '../operators/operator.js';
 
 /** Carries the rows of a plan's exchanges between tasks. Each task asks it for its own two ends of each. */
 export interface ExchangeTransport {
