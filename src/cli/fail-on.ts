@@ -1,9 +1,9 @@
 import { InvalidArgumentError } from 'commander';
+import { counted } from '../runtime/words.js';
 import { MISS_REASONS } from '../state/versions/miss-reasons.js';
 import type { JoinStats, Stats } from '../runtime/stats.js';
 import { didYouMean } from '../types/suggest.js';
 import { unmatchedCount } from './summary.js';
-import { counted } from './terminal.js';
 import { LATE_ROWS } from '../operators/rows/late-rows.js';
 
 const CONDITIONS = ['unmatched', 'late', 'rejected', ...MISS_REASONS] as const;

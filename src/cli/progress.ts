@@ -1,6 +1,7 @@
 import type { SingleBar } from 'cli-progress';
 import type { Job } from '../runtime/job.js';
-import { counted, type OutputStream } from './terminal.js';
+import { counted } from '../runtime/words.js';
+import type { OutputStream } from './terminal.js';
 
 const QUIET_MS = 1000;
 const REDRAW_MS = 200;

@@ -1,4 +1,4 @@
-import { counted, formatCount } from './terminal.js';
+import { counted, formatCount } from '../runtime/words.js';
 
 const PARTITIONS_NAMED_MAX = 5;
 

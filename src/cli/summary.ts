@@ -1,7 +1,7 @@
 import type { JoinStats, Redone, SinkStats, SourceStats, Stats } from '../runtime/stats.js';
+import { counted, formatCount } from '../runtime/words.js';
 import { REPLACED_FILES } from '../runtime/write-request.js';
 import { SPILLED_BYTES } from '../state/memory/budget.js';
-import { counted, formatCount } from './terminal.js';
 import { LATE_ROWS, NULL_TIME_ROWS } from '../operators/rows/late-rows.js';
 import { ENDS_BEFORE_STARTS } from '../operators/temporal-join/rules.js';
 

@@ -24,5 +24,3 @@ export function harmless(text: string, kept = ''): string {
 export function writeLine(stream: Writable, text: string): void {
   stream.write(`${harmless(text.trimEnd(), '\n\t')}\n`);
 }
-
-export { counted, formatCount } from '../runtime/words.js';

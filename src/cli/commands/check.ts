@@ -5,10 +5,10 @@ import type { Report } from '../../inspect/check/check.js';
 import { FINDING_KINDS, type FindingKind } from '../../inspect/check/findings.js';
 import type { Profile } from '../../inspect/check/profile.js';
 import { modeOf } from '../../deploy/start-job.js';
-import { spellDuration } from '../../runtime/words.js';
+import { counted, formatCount, spellDuration } from '../../runtime/words.js';
 import type { CommandContext } from '../command-context.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
-import { counted, ExitCode, formatCount, harmless, writeLine } from '../terminal.js';
+import { ExitCode, harmless, writeLine } from '../terminal.js';
 
 interface CheckFlags extends ScriptFlags {
   readonly outputFormat?: 'text' | 'json';

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { Outlet } from '../../connectors/outlet.js';
 import type { Erasure } from '../../inspect/erase/erasure.js';
+import { counted } from '../../runtime/words.js';
 import type { CommandContext } from '../command-context.js';
 import { loadScript, type ScriptFlags, scriptCommand } from '../script.js';
-import { counted, ExitCode, writeLine } from '../terminal.js';
+import { ExitCode, writeLine } from '../terminal.js';
 
 interface EraseFlags extends ScriptFlags {
   readonly dimension: string;
