@@ -65,4 +65,5 @@ test('SCRAM gives the messages of its standard, and trusts only a broker that kn
   ]);
   await expect(sentByScram(CHALLENGE, 'v=AAAA')).rejects.toThrow('did not prove');
   await expect(sentByScram(CHALLENGE.replace('rOpr', 'else'))).rejects.toThrow('challenge is not valid');
+  await expect(sentByScram(CHALLENGE.replace('i=4096', 'i=4095'))).rejects.toThrow('challenge is not valid');
 });

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import type { StateProvider } from '../../backends/provider.js';
 import { providerOf } from '../../backends/registry.js';
@@ -38,6 +39,8 @@ export class ApplicationJob implements Job {
   #isStopped = false;
 
   constructor(application: Application, plan: Plan, options: JobOptions, serving?: Serving) {
+    // Each thread listens, and Node would warn of a leak at the eleventh.
+    setMaxListeners(0, this.#stopping.signal);
     this.#source = serving && new InstanceSource(application.id, serving);
     const location = { name: application.id, dir: options.state, warn: options.onWarning };
     this.#provider = providerOf(plan.settings, { ...location, stopping: this.#stopping.signal });

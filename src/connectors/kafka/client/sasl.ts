@@ -21,6 +21,8 @@ type Login = Extract<SaslConfig, { readonly password: string }>;
 
 /** The first in which the broker says when the session ends. */
 const VERSION = 1;
+/** Kafka allows no fewer. A server that asks for fewer would get a proof from which the password is easier to guess. */
+const SCRAM_ITERATIONS_MIN = 4096;
 const REFUSALS = new Set([
   ErrorCode.SaslAuthenticationFailed,
   ErrorCode.UnsupportedSaslMechanism,
@@ -85,7 +87,8 @@ export async function scram(
   const clientFirst = `n=${username.replaceAll('=', '=3D').replaceAll(',', '=2C')},r=${nonce}`;
   const serverFirst = await exchange(`n,,${clientFirst}`);
   const [, fullNonce, salt, iterations] = /^r=([^,]+),s=([^,]+),i=([1-9]\d{0,6})(?:,|$)/.exec(serverFirst) ?? [];
-  if (!fullNonce?.startsWith(nonce)) throw new SaslError("the broker's challenge is not valid");
+  if (!fullNonce?.startsWith(nonce) || Number(iterations) < SCRAM_ITERATIONS_MIN)
+    throw new SaslError("the broker's challenge is not valid");
   const salted = await promisify(pbkdf2)(
     password,
     Buffer.from(salt, 'base64'),

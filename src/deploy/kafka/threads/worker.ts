@@ -68,16 +68,24 @@ function report(runner: TaskRunner): void {
 }
 
 async function call(command: keyof RunnerCommands, args: unknown[]): Promise<unknown> {
+  const runner = await started;
   try {
-    const runner = await started;
-    try {
-      if (command === 'prepare') return transferBuffer.lend(await runner.prepare());
-      return await (runner[command] as (...args: unknown[]) => Promise<unknown>)(...args);
-    } finally {
-      if (command !== 'answer') report(runner);
-    }
+    if (command === 'prepare') return transferBuffer.lend(await runner.prepare());
+    return await (runner[command] as (...args: unknown[]) => Promise<unknown>)(...args);
   } finally {
-    if (command === 'close') await (await provider).close();
+    if (command !== 'answer') report(runner);
+  }
+}
+
+/** A start that failed, or was cut short by a stop, has left no runner to close, and is no failure of the close. */
+async function close(): Promise<void> {
+  try {
+    await started.then(
+      () => call('close', []),
+      () => {},
+    );
+  } finally {
+    await (await provider).close();
   }
 }
 
@@ -89,7 +97,8 @@ parentPort?.on('message', (message: ToWorker) => {
   if (message.kind === 'stopping') return stopping.abort();
   if (message.kind === 'disconnect') return cluster.close();
   const { id, command, args } = message;
-  call(command, args).then(
+  const result = command === 'close' ? close() : call(command, args);
+  result.then(
     (value) => post({ kind: 'result', id, value }),
     (error: unknown) => post({ kind: 'error', id, error: sentError(error) }),
   );
