@@ -33,6 +33,7 @@ const QUERIES = [
   'SELECT k, COUNT(*) AS c, SUM(100 / n) AS q, LISTAGG(CAST(id AS STRING)) AS ids FROM e GROUP BY k',
   'SELECT 100 / n AS q, COUNT(DISTINCT k) AS c FROM e GROUP BY 100 / n',
   'SELECT k, SUM(big) AS total FROM e GROUP BY k',
+  'SELECT k, SUM(100 / n) AS q FROM e WHERE id % 3 > 0 GROUP BY k',
   'SELECT DISTINCT k, n FROM e LIMIT 9',
   `SELECT s, MAX(e.t) AS t, 10 / (COUNT(*) - 3) AS q FROM e LEFT ${JOIN} GROUP BY s`,
   'SELECT c, COUNT(*) AS ks FROM (SELECT k, COUNT(*) AS c FROM e GROUP BY k) GROUP BY c',

@@ -82,6 +82,19 @@ test('a batch comes back with every value, kind, watermark and place, whatever i
   );
 });
 
+test('the places of its rows outlast the memory that a batch was read from', () => {
+  fc.assert(
+    fc.property(batches, (batch) => {
+      const bytes = encodeBatch(batch);
+      const { provenance } = decodeBatch(bytes, { sources: batch.provenance?.sources });
+      bytes.fill(0xab);
+      for (let row = 0; row < batch.length; row++)
+        expect(placeAt(provenance, row)).toEqual(placeAt(batch.provenance, row));
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
+
 test('a few strings of a large input take only their own bytes', () => {
   const all = batchFromRows(
     [STRING],

@@ -76,7 +76,10 @@ export interface DecodeOptions {
   readonly sources?: Provenance['sources'] | undefined;
 }
 
-/** Without a room, `bytes` must start at a multiple of 8. They must not change while the batch is in use. */
+/**
+ * Without a room, `bytes` must start at a multiple of 8. They must not change while the batch is in use. The provenance
+ * is always a copy, as an exchange keeps it after the rows have left, to name those that fail on another thread.
+ */
 export function decodeBatch(bytes: Uint8Array, { room, sources }: DecodeOptions = {}): Batch {
   const header = viewOf(bytes);
   const word = (index: number): number => header.getUint32(4 * index, true);
@@ -85,8 +88,8 @@ export function decodeBatch(bytes: Uint8Array, { room, sources }: DecodeOptions 
   reader.data(4 * (BATCH_WORDS + COLUMN_WORDS * columnCount));
   const kinds = flags & BatchFlag.kinds ? reader.bytes() : null;
   const watermarks = flags & BatchFlag.watermarks ? reader.floats() : null;
-  const sourceOfRow = flags & BatchFlag.sourceOfRow ? reader.offsets(length) : null;
-  const positions = flags & BatchFlag.positions ? reader.floats() : null;
+  const sourceOfRow = flags & BatchFlag.sourceOfRow ? reader.offsets(length).slice() : null;
+  const positions = flags & BatchFlag.positions ? reader.floats().slice() : null;
   const columns: Column[] = [];
   for (let at = BATCH_WORDS; columns.length < columnCount; at += COLUMN_WORDS)
     columns.push(readColumn(reader, word(at), word(at + 1)));
