@@ -84,6 +84,20 @@ test('it finds equal times, far-future times, NULL keys and disorder beyond the 
   expect(stdout).toMatch(/tier='gold'.* wins over .*tier='free'/);
 });
 
+test('a table that outgrows the memory budget has the same keys and counts, its largest key included', async () => {
+  const table = `CREATE TABLE users (${USER_COLUMNS}, till TIMESTAMP(3), PERIOD FOR SYSTEM_TIME (ts, till)) ${onFile('users.csv')};`;
+  const at = (second: number) => new Date(1000 * second).toISOString().slice(0, 19).replace('T', ' ');
+  const rows = Array.from({ length: 20_000 }, (_, row) => {
+    const [key, start] = row < 10_000 ? ['large', row] : [`small ${row % 100}`, Math.floor(row / 100)];
+    return [key, 'free', at(10 * start), at(10 * start + (key === 'large' ? 5 : 15))];
+  });
+  const files = { ...CLEAN, 'users.csv': csv('id,tier,ts,till', ...rows) };
+  const script = `SET 'asof.memory' = '64 KB'; SET 'asof.temp-dir' = 'spill'; ${table} ${clicks()} ${SELECT}`;
+  const { dimensions, path } = await check(script, files);
+  expect([dimensions[0].keys, countsOf(dimensions[0])]).toEqual([101, { gap: 9999, overlap: 9900 }]);
+  expect(readdirSync(path('spill'))).toEqual([]);
+});
+
 test('disorder is measured within each file, as the watermark is', async () => {
   const { dimensions } = await check(`${users().replace('users.csv', 'users')} ${clicks()} ${SELECT}`, {
     'clicks.csv': CLEAN['clicks.csv'],

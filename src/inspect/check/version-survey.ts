@@ -1,15 +1,15 @@
 import { columnIdsOf } from '../../expr/expression.js';
 import { layoutOf } from '../../operators/layout.js';
 import type { OperatorContext } from '../../operators/operator.js';
+import { inTurns } from '../../operators/rows/partitioned-join.js';
 import { Dimension } from '../../operators/temporal-join/dimension.js';
 import { keyFieldsOf, keyValuesOf } from '../../operators/temporal-join/keys.js';
 import type { DimensionNode } from '../../operators/temporal-join/node.js';
 import { toByteString } from '../../state/byte-string.js';
-import { MemoryBudget } from '../../state/memory/budget.js';
-import { memoryStorage } from '../../state/storage.js';
-import { NewVersion } from '../../state/versions/version-index.js';
+import { MemoryBudget, type MemoryLimits } from '../../state/memory/budget.js';
+import { memoryStorage, type Storage } from '../../state/storage.js';
+import { NewVersion, type VersionIndex } from '../../state/versions/version-index.js';
 import type { Batch } from '../../types/batch.js';
-import { AsofError } from '../../types/errors.js';
 import type { Moment } from '../queries/times.js';
 import { spellDistance, spellMoment, spellStoredRow } from '../why/history.js';
 import { spellKey } from '../why/near-keys.js';
@@ -25,11 +25,12 @@ function compare(a: Moment, b: Moment): number {
 /** What shows only when a key's versions are side by side. They are kept by the join's own operator, ties and all. */
 export class VersionSurvey {
   readonly #node: DimensionNode;
+  readonly #storage: Storage = memoryStorage();
   readonly #dimension: Dimension;
   /** Whether the join is meant to choose among rows of equal time, so that they are no finding. */
   readonly #expectsTies: boolean;
 
-  constructor(node: DimensionNode, env: OperatorContext['env']) {
+  constructor(node: DimensionNode, env: OperatorContext['env'], memory: MemoryLimits) {
     // A row that comes again with an end, as when it is closed, has no other values.
     const ending = node.end ? columnIdsOf(node.end) : new Set<number>();
     const stored = node.stored.filter(({ id }) => !ending.has(id));
@@ -38,8 +39,8 @@ export class VersionSurvey {
     const context: OperatorContext = {
       streaming: false,
       env,
-      storage: memoryStorage(),
-      memory: new MemoryBudget(),
+      storage: this.#storage,
+      memory: new MemoryBudget(memory),
       now: () => env.now(),
       believableUpTo: () => Infinity,
       count() {},
@@ -53,22 +54,33 @@ export class VersionSurvey {
   }
 
   /** Returns the number of keys. */
-  finish(tally: Tally): number {
+  async finish(tally: Tally): Promise<number> {
     const { table, partitioned } = this.#dimension;
-    if (partitioned !== undefined) {
-      throw new AsofError(
-        'state',
-        `${this.#node.table} has too many versions for asof check, which holds them all in memory; check a part of it`,
-      );
+    if (partitioned === undefined) {
+      table.settle();
+      return this.#surveyKeys(table.index, tally);
     }
-    table.settle();
-    const { index } = table;
-    for (let key = 0; key < index.keys.size; key++) this.#surveyKey(key, tally);
+    partitioned.keepKeysWhole();
+    await inTurns(partitioned.seal());
+    let keyCount = 0;
+    for (const partition of partitioned.partitions.logs.keys()) {
+      partitioned.load(partition);
+      keyCount += this.#surveyKeys(partitioned.table.index, tally);
+    }
+    return keyCount;
+  }
+
+  /** Frees its spill files. */
+  close(): Promise<void> {
+    return this.#storage.close();
+  }
+
+  #surveyKeys(index: VersionIndex, tally: Tally): number {
+    for (let key = 0; key < index.keys.size; key++) this.#surveyKey(index, key, tally);
     return index.keys.size;
   }
 
-  #surveyKey(key: number, tally: Tally): void {
-    const { index } = this.#dimension.table;
+  #surveyKey(index: VersionIndex, key: number, tally: Tally): void {
     const { entries } = index;
     const { keys, time } = this.#node;
     if (time === undefined) return;
@@ -84,10 +96,10 @@ export class VersionSurvey {
     for (let first = index.firstOf(key), entry = first; entry <= last; first = ++entry) {
       while (entry < last && entries.sameStart(entry, entry + 1)) entry++;
       const start = { time: entries.time(entry), fine: entries.fine(entry) };
-      const loser = this.#expectsTies ? undefined : this.#firstUnlike(first, entry);
+      const loser = this.#expectsTies ? undefined : firstUnlike(index, first, entry);
       if (loser !== undefined)
         tally.add('equal-times', () =>
-          about(`at ${spell(start)}, (${this.#row(entry)}) wins over (${this.#row(loser)})`),
+          about(`at ${spell(start)}, (${this.#row(index, entry)}) wins over (${this.#row(index, loser)})`),
         );
       if (!index.shape.hasEnds || entries.isDelete(entry)) continue;
 
@@ -107,24 +119,24 @@ export class VersionSurvey {
     }
   }
 
-  /** Of the entries from `first` on, one that differs from the last. */
-  #firstUnlike(first: number, last: number): number | undefined {
-    const { entries } = this.#dimension.table.index;
-    for (let entry = first; entry < last; entry++) {
-      const isAlike =
-        entries.isDelete(entry) === entries.isDelete(last) && this.#payload(entry).equals(this.#payload(last));
-      if (!isAlike) return entry;
-    }
-    return undefined;
+  #row(index: VersionIndex, entry: number): string {
+    if (index.entries.isDelete(entry)) return 'a delete';
+    return shortened(spellStoredRow(this.#node.stored, payloadOf(index, entry)), ROW_CHARS_MAX);
   }
+}
 
-  #payload(entry: number): Buffer {
-    const { payload, payloadStart, payloadEnd } = this.#dimension.table.index.read(entry, new NewVersion());
-    return payload.subarray(payloadStart, payloadEnd);
+/** Of the entries from `first` on, one that differs from the last. */
+function firstUnlike(index: VersionIndex, first: number, last: number): number | undefined {
+  const { entries } = index;
+  for (let entry = first; entry < last; entry++) {
+    const isAlike =
+      entries.isDelete(entry) === entries.isDelete(last) && payloadOf(index, entry).equals(payloadOf(index, last));
+    if (!isAlike) return entry;
   }
+  return undefined;
+}
 
-  #row(entry: number): string {
-    if (this.#dimension.table.index.entries.isDelete(entry)) return 'a delete';
-    return shortened(spellStoredRow(this.#node.stored, this.#payload(entry)), ROW_CHARS_MAX);
-  }
+function payloadOf(index: VersionIndex, entry: number): Buffer {
+  const { payload, payloadStart, payloadEnd } = index.read(entry, new NewVersion());
+  return payload.subarray(payloadStart, payloadEnd);
 }

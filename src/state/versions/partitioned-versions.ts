@@ -63,6 +63,11 @@ export class PartitionedVersions {
     this.#append(this.partitions.indexOf(hash, version.time), hash, key, version, role);
   }
 
+  /** Has `seal` cut no key by time, however many versions it has. */
+  keepKeysWhole(): void {
+    this.#needsWholeKeys = true;
+  }
+
   /** No more versions will come. It yields the size of each partition that it has worked on, to let others run. */
   *seal(): Generator<number, void> {
     const { partitions } = this;
