@@ -118,10 +118,7 @@ test.each([
       };
       const script = `${setting} CREATE TABLE e (${COLUMNS}, ${WATERMARK}); CREATE TABLE d (${COLUMNS}, ${VERSIONED}); ${asOf()}`;
       const { free, limited, hasSpilled } = await bothWays({ script, tables, seed, ...run });
-      // For an event that has waited and lies past the retention, the order of the sweep decides what is still there.
-      const isSure = (_: Row, at: number) =>
-        !setting.includes('retention') || [free, limited].every(({ rows }) => rows[at].reason !== 'expired');
-      expect(limited.rows.filter(isSure), `seed ${seed}`).toEqual(free.rows.filter(isSure));
+      expect(limited.rows, `seed ${seed}`).toEqual(free.rows);
       if (hasSpilled) expired += limited.stats.joins[0].unmatched.expired ?? 0;
     }
     expect(expired).toBeGreaterThan(0);

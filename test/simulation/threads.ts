@@ -80,7 +80,7 @@ function caseOf(random: Random): Case {
   const watermark = "WATERMARK FOR t AS t - INTERVAL '2' SECOND";
   const versioned = `(k STRING, v INT, s STRING, t TIMESTAMP(3), PRIMARY KEY (k) NOT ENFORCED, ${watermark}) ${wait}`;
   const script = `
-    SET 'asof.history.retention' = '${random.pick(['forever', '5 s'])}';
+    SET 'asof.history.retention' = '${random.pick(['forever', 'forever', '5 s'])}';
     CREATE TABLE e (id INT, k STRING, n INT, big BIGINT, xs ARRAY<STRING>, t TIMESTAMP(3), ${watermark});
     CREATE TABLE d ${versioned};
     CREATE TABLE b ${versioned};

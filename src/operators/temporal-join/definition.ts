@@ -16,9 +16,11 @@ export const TEMPORAL_JOIN: OperatorDefinition<TemporalJoinNode> = {
   distribution: ({ keys }) => ({ ...IN_PLACE, keys: [keys] }),
   numbered(node, ordinal) {
     const { dimension, rules, time, eventTime } = node;
-    const { isReadFirst, watermark } = dimension.rules;
+    const { isReadFirst, watermark, retentionMs } = dimension.rules;
     if (rules.correctionMs !== undefined || dimension.followsLog !== undefined) return undefined;
     if (!(isReadFirst || (watermark === 'declared' && time !== undefined && eventTime !== undefined))) return undefined;
+    // History is kept for the oldest event that waits, whatever its key.
+    if (!isReadFirst && retentionMs < Infinity) return undefined;
     return { ...node, output: [...node.output, ordinal] };
   },
   goesRowByRow: true,

@@ -66,6 +66,7 @@ export class Dimension implements Operator, Versions {
   partitioned: PartitionedVersions | undefined;
   readonly rules: DimensionRules;
   readonly storedKinds: readonly Column['kind'][];
+  prunedUpTo = -Infinity;
   lastRowAt = -Infinity;
   lateVersions = 0;
   unusableVersions = 0;
@@ -200,7 +201,9 @@ export class Dimension implements Operator, Versions {
       this.lateVersions += this.#countLate(withWatermarks(batch, this.#toInstant), times, ends);
     this.#streamTime.observe(times, batch.length, this.#timesAreMoments ? this.#context.believableUpTo() : Infinity);
     for (const listener of this.#listeners) await listener(isRestated ? 'every key' : { keys: packedKeys, times });
-    const { horizon } = this;
+    // Versions that have yet to come are not pruned, so an event that waits for them still finds them.
+    const horizon = Math.min(this.horizon, this.latestTime + 1);
+    this.prunedUpTo = Math.max(this.prunedUpTo, horizon);
     if (horizon > -Infinity) await this.table.sweep(horizon, batch.length);
     await this.#output.advance(this.#progress());
   }
@@ -227,6 +230,8 @@ export class Dimension implements Operator, Versions {
 
   async #seal(): Promise<void> {
     if (this.partitioned !== undefined) return inTurns(this.partitioned.seal());
+    // Other threads may share the index from now on, and cannot prune a key when they look it up.
+    if (this.table.isResident && this.prunedUpTo > -Infinity) await this.table.sweep(this.prunedUpTo, Infinity);
     this.table.seal();
     if (this.table.isResident) this.#reservation?.resize(this.table.index.usedBytes);
   }

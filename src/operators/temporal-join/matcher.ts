@@ -64,15 +64,16 @@ export class Matcher {
     this.#decodedKinds = versions.storedKinds.slice(0, Math.max(-1, ...this.#stored) + 1);
   }
 
-  /** The keys of events before `horizon` are pruned first, so that `expired` does not depend on when a sweep came by. */
+  /** The keys of events before the horizon are pruned first, so that `expired` does not depend on when a sweep came by. */
   async match(batch: Batch, times: Times, horizon: number, room = OWN_ARRAYS): Promise<Matches> {
-    const { table } = this.#versions;
+    const { table, prunedUpTo } = this.#versions;
     const packed = this.keysOf(batch, times, room);
     const keys = await table.load(packed, false, room);
     table.settle();
-    if (horizon > -Infinity) {
+    const keptFrom = Math.max(horizon, prunedUpTo);
+    if (keptFrom > -Infinity) {
       for (let row = 0; row < keys.length; row++)
-        if (keys[row] >= 0 && times.values[row] < horizon) table.prune(keys[row], horizon);
+        if (keys[row] >= 0 && times.values[row] < keptFrom) table.prune(keys[row], keptFrom);
     }
     return this.matchLoaded(batch, packed, keys, times, room);
   }

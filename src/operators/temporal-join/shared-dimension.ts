@@ -18,6 +18,7 @@ export function versionsOfShared({ index, rules, storedKinds }: SharedDimension)
     rules,
     storedKinds,
     horizon: -Infinity,
+    prunedUpTo: -Infinity,
     latestTime: -Infinity,
     lastRowAt: -Infinity,
     retainFor() {},
