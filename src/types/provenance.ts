@@ -13,6 +13,8 @@ export interface RowSource {
   textAt?(position: number): string | undefined;
   /** Its rows are kept past the step that read them, and will still be asked for their numbers. */
   keep?(): void;
+  /** As `keep`, for the least memory: it works the numbers out at once, and lets go of the text. */
+  keepNumbers?(): void;
 }
 
 /** Where each row of a batch was read, so that one which fails can be named. */

@@ -153,6 +153,16 @@ describe('on several threads', () => {
     expect(stats).toMatchObject({ rejected: 2, sinks: [{ rows: EVENTS - 2 }] });
   });
 
+  test('groups that fail on different threads do so in the order of their first rows', async () => {
+    const query = `SELECT id / 2 AS g, SUM(IF(id % 800 < 2, 9000000000000000000, 0)) AS total FROM e GROUP BY id / 2`;
+    const { read } = await run('e.jsonl', text(eventLines), ['--threads', '2', '--rejects', 'r.jsonl'], query);
+    const groups = read('r.jsonl')
+      .trimEnd()
+      .split('\n')
+      .map((line) => Object.values(JSON.parse(JSON.parse(line).text))[0]);
+    expect(groups).toEqual(Array.from({ length: EVENTS / 800 }, (_, at) => 400 * at));
+  });
+
   test('an expression that fails names its place in the script', async () => {
     const { status, stderr } = await run(
       'e.jsonl',

@@ -40,6 +40,7 @@ const QUERIES = [
   `SELECT id, s FROM e LEFT ${JOIN} ORDER BY s DESC`,
   `SELECT window_end, COUNT(s) AS c FROM TABLE(TUMBLE(TABLE j, DESCRIPTOR(t), INTERVAL '10' SECOND)) GROUP BY window_start, window_end`,
   `SELECT id, s FROM e LEFT ${JOIN} UNION ALL SELECT v, k FROM b`,
+  'INSERT INTO o SELECT 100 / (v % 23) FROM b; SELECT id, 100 / n AS q FROM e',
 ];
 
 interface Case {
@@ -84,6 +85,7 @@ function caseOf(random: Random): Case {
     CREATE TABLE e (id INT, k STRING, n INT, big BIGINT, xs ARRAY<STRING>, t TIMESTAMP(3), ${watermark});
     CREATE TABLE d ${versioned};
     CREATE TABLE b ${versioned};
+    CREATE TABLE o (q INT);
     CREATE VIEW j AS SELECT e.t, s FROM e LEFT ${JOIN};
     ${random.pick(QUERIES)}`;
   const blocks = { e: blocksOf(event), d: blocksOf(version), b: blocksOf(version) };
@@ -105,10 +107,11 @@ async function run(test: Case, random: Random, threadsMax: number, coverage: Cov
   const hasFaults = threadsMax > 1 && test.isDurable;
   Object.assign(world, { crashesLeft: hasFaults ? random.below(5) : 0, crashChance: random.pick([0.01, 0.05]) });
   const mayCrash = () => world.mayCrash();
-  const output = new SimulatedOutput();
+  const [output, other] = [new SimulatedOutput(), new SimulatedOutput()];
   const catalog = new Catalog({
     baseDir: '.',
-    substitute: ({ name, fields }) => simulatedFile(name, fields, test.blocks[name], mayCrash),
+    substitute: ({ name, fields }) =>
+      name === 'o' ? other.sink(fields, mayCrash) : simulatedFile(name, fields, test.blocks[name], mayCrash),
   });
   for (const statement of parseScript({ name: 'simulation.sql', text: test.script })) catalog.apply(statement);
   const plan = catalog.plan({ printTo: (_, fields) => output.sink(fields, mayCrash), durable: test.isDurable });
@@ -241,6 +244,8 @@ export async function simulateThreads(seed: number, coverage: Coverage = new Set
   if (alone.error !== undefined) coverage.add('an error');
   if (alone.rejects?.length) coverage.add('a reject');
   same('the first errors', ({ error }) => error);
+  // Until a failure on the way to one sink is known, rows go on to the other.
+  if (alone.error !== undefined && test.script.includes('INSERT')) return;
   same('the rows', ({ text }) => lines(text));
   same('the rejects', ({ rejects }) => rejects?.map((reject) => JSON.stringify({ ...reject, text: '' })).sort());
   same(

@@ -30,6 +30,7 @@ export class BlockSource implements RowSource {
   #block: Block | undefined;
   #isKept = false;
   #found: readonly Found[] | undefined;
+  #numbers: Float64Array | undefined;
 
   constructor(block: Block, facts: BlockFacts) {
     this.table = facts.table;
@@ -40,6 +41,7 @@ export class BlockSource implements RowSource {
   }
 
   numberAt(row: number): number {
+    if (this.#numbers !== undefined) return this.#numbers[row];
     return this.#facts.firstLine + (this.#isLinePerRow ? row : (this.#find(row)?.line ?? Number.NaN));
   }
 
@@ -54,6 +56,12 @@ export class BlockSource implements RowSource {
     this.#block = { ...this.#block, bytes: Uint8Array.from(this.#block.bytes) };
     this.#found = undefined;
     this.#isKept = true;
+  }
+
+  keepNumbers(): void {
+    if (this.#isLinePerRow || this.#block === undefined) return;
+    this.#numbers = Float64Array.from({ length: this.#facts.rowCount }, (_, row) => this.numberAt(row));
+    this.#block = this.#found = undefined;
   }
 
   /** The block's memory is about to be used again. */

@@ -24,8 +24,8 @@ export interface MergedRows {
 
 /** Merges what the tasks of a partitioned stage give for one run, by the ordinal that is the last column of each row. */
 export class OrderedMerge {
-  /** Those met so far, for the caller to take. A failure is met no later than the row that follows it in its task. */
-  readonly failures: FailedPart[] = [];
+  /** Those met and not yet taken. A failure is met no later than the row that follows it in its task. */
+  #failures: FailedPart[] = [];
   #lanes: Lane[];
   #sources: Batch[] = [];
 
@@ -53,6 +53,14 @@ export class OrderedMerge {
     return { batch, ordinals: picks.ordinals.subarray(0, count) };
   }
 
+  /** The failures before an ordinal, in order. Ask for none past the next row, as some task may have yet to tell them. */
+  takeFailures(before: number): FailedPart[] {
+    const isLater = ({ ordinal }: FailedPart): boolean => ordinal >= before;
+    const taken = this.#failures.filter((failure) => !isLater(failure));
+    this.#failures = this.#failures.filter(isLater);
+    return taken.sort((a, b) => a.ordinal - b.ordinal);
+  }
+
   /** Gives each lane that has run out its next batch. False if none had. */
   async #refill(): Promise<boolean> {
     const spent = this.#lanes.filter(({ ordinals, at }) => at === ordinals.length);
@@ -63,7 +71,8 @@ export class OrderedMerge {
 
   async #advance(lane: Lane): Promise<void> {
     let next = await lane.results.next();
-    for (; !next.done && next.value.kind === 'failed'; next = await lane.results.next()) this.failures.push(next.value);
+    for (; !next.done && next.value.kind === 'failed'; next = await lane.results.next())
+      this.#failures.push(next.value);
     lane.batch = undefined;
     if (next.done || next.value.kind !== 'frame') return;
     const numbered = decodeBatch(next.value.frame);

@@ -10,7 +10,7 @@ import { demandThrough, type Outlet } from '../dataflow.js';
 import { BufferPool } from './buffer-pool.js';
 import type { StageContext } from './context.js';
 import type { KeySplitter } from './key-splitter.js';
-import type { Call } from './messages.js';
+import type { Call, FailedPart } from './messages.js';
 import { OrderedMerge } from './ordered-merge.js';
 import { StageTasks } from './stage-tasks.js';
 import type { TaskHandle } from './task-handle.js';
@@ -104,63 +104,75 @@ export class PartitionedStage {
 
   /** Ends a step of the task. */
   async settle(): Promise<void> {
-    const isAwaited = this.#isAwaited;
-    this.#isAwaited = false;
-    await this.#send();
+    const isAwaited = await this.#send();
     await this.turns.finishAllBut(isAwaited ? 0 : RUNS_PER_WORKER);
   }
 
   async drain(): Promise<void> {
-    this.#isAwaited = true;
-    await this.settle();
+    await this.#send();
+    await this.turns.finishAllBut(0);
   }
 
   /** A join to a table in partitions puts its rows off. They can be merged only if every task puts off the same ones. */
   async #spillAllOrNone(): Promise<void> {
     await this.drain();
-    const hasSpilled = this.#tasks.some(({ report }) => report?.steps.some(({ isInPartitions }) => isInPartitions));
-    if (hasSpilled) for (const calls of this.#calls) calls.push({ kind: 'spill' });
+    if (this.#hasSpilled) for (const calls of this.#calls) calls.push({ kind: 'spill' });
   }
 
-  async #send(): Promise<void> {
-    if (this.#calls[0].length === 0) return;
-    const [calls, frame, endOrdinal] = [this.#calls, this.#frame, this.#nextOrdinal];
+  get #hasSpilled(): boolean {
+    return this.#tasks.some(({ report }) => report?.steps.some(({ isInPartitions }) => isInPartitions));
+  }
+
+  /** True if the task must have the results before it goes on. */
+  async #send(): Promise<boolean> {
+    if (this.#calls[0].length === 0) return false;
+    const [calls, frame, endOrdinal, isAwaited] = [this.#calls, this.#frame, this.#nextOrdinal, this.#isAwaited];
+    this.#isAwaited = false;
     this.#calls = this.#tasks.map(() => []);
     this.#frame = undefined;
     for (const [index, task] of this.#tasks.entries()) await task.run(calls[index], this.#context.operators.now());
-    this.turns.add(this.#tasks, async () => {
+    const finish = async (): Promise<void> => {
       await this.#handOnRows();
       if (frame !== undefined) this.#frames.give(frame.buffer);
       await this.#takeReports(endOrdinal);
-    });
+    };
+    this.turns.add({ tasks: this.#tasks, handsOn: isAwaited, finish });
+    return isAwaited;
   }
 
   async #handOnRows(): Promise<void> {
     const merge = new OrderedMerge(this.#tasks.map((task) => task.results()));
     for (let first = await merge.peek(); first !== undefined; first = await merge.peek()) {
-      const batch = await this.#nextBatch(merge, first);
+      const { batch, endOrdinal } = await this.#nextBatch(merge, first);
       for (const task of this.#tasks) task.recycle();
-      this.#reportFailures(merge);
+      this.#reportFailures(merge.takeFailures(endOrdinal));
       await this.#outlet.handOn(batch);
     }
     for (const task of this.#tasks) task.recycle();
-    this.#reportFailures(merge);
+    this.#reportFailures(merge.takeFailures(Infinity));
   }
 
-  async #nextBatch(merge: OrderedMerge, first: number): Promise<Batch> {
+  /** One instance would have met the failures before `endOrdinal` by the time that it gave the batch. */
+  async #nextBatch(merge: OrderedMerge, first: number): Promise<{ batch: Batch; endOrdinal: number }> {
     this.#room.clear();
     const room = this.#outlet.keepsNoBatch ? this.#room : OWN_ARRAYS;
     const sent = this.#options.goesRowByRow ? this.#sentWith(first) : undefined;
-    if (sent === undefined) return (await merge.take(-Infinity, Infinity, BATCH_ROWS, room)).batch;
+    if (sent === undefined) {
+      const { batch, ordinals } = await merge.take(-Infinity, Infinity, BATCH_ROWS, room);
+      return { batch, endOrdinal: batch.length < BATCH_ROWS ? Infinity : ordinals[BATCH_ROWS - 1] };
+    }
     const { firstOrdinal, length, provenance } = sent;
     const { batch, ordinals } = await merge.take(firstOrdinal, firstOrdinal + length, length, room);
     const rows = room.ints(batch.length);
     for (let at = 0; at < rows.length; at++) rows[at] = ordinals[at] - firstOrdinal;
-    return withProvenance(batch, provenance && gatherProvenance(provenance, rows));
+    return {
+      batch: withProvenance(batch, provenance && gatherProvenance(provenance, rows)),
+      endOrdinal: firstOrdinal + length,
+    };
   }
 
-  #reportFailures({ failures }: OrderedMerge): void {
-    for (const failure of failures.splice(0).sort((a, b) => a.ordinal - b.ordinal)) {
+  #reportFailures(failures: readonly FailedPart[]): void {
+    for (const failure of failures) {
       const sent = failure.hasRecord ? this.#sentWith(failure.ordinal) : undefined;
       this.#stageTasks.reportFailure(failure, sent && placeAt(sent.provenance, failure.ordinal - sent.firstOrdinal));
     }
@@ -175,7 +187,11 @@ export class PartitionedStage {
     const reports = this.#tasks.flatMap(({ report }) => report ?? []);
     const holdsRows = reports.some(({ steps }) => steps.some(({ waitingRows }) => waitingRows > 0));
     if (!holdsRows) this.#sent = this.#sent.filter(({ firstOrdinal }) => firstOrdinal >= endOrdinal);
-    for (const source of (holdsRows && this.#sent.at(-1)?.provenance?.sources) || []) source?.keep?.();
+    for (const source of (holdsRows && this.#sent.at(-1)?.provenance?.sources) || []) {
+      // A join that has spilled holds all its events, whose blocks would not fit in memory.
+      if (this.#hasSpilled) source?.keepNumbers?.();
+      else source?.keep?.();
+    }
     this.#memory.resize(reports.reduce((sum, { memoryBytes }) => sum + memoryBytes, 0));
     for (const step of this.#options.cut.steps) {
       const outlet = this.#context.dataflow.outletOf(step);

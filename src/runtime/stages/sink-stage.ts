@@ -74,7 +74,7 @@ export class SinkStage {
     const task = tasks.on(pool.free());
     const frame = encodeBatch(withProvenance(batch, null), this.#frames.allocate);
     await task.run([{ kind: 'rows', input: 0, frame, firstOrdinal: 0 }], operators.now());
-    this.turns.add([task], async () => {
+    const finish = async (): Promise<void> => {
       for await (const result of task.results()) {
         task.recycle();
         if (result.kind === 'failed') tasks.reportFailure(result, placeAt(provenance, result.ordinal));
@@ -82,7 +82,8 @@ export class SinkStage {
       }
       task.recycle();
       this.#frames.give(frame.buffer);
-    });
+    };
+    this.turns.add({ tasks: [task], handsOn: false, finish });
     await this.turns.finishAllBut((pool.workers.length + 1) * RUNS_PER_WORKER);
   }
 }

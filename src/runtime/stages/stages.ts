@@ -70,7 +70,7 @@ export class Stages {
 
   /**
    * Runs a step of the task, and takes the results that its next step depends on. If it fails, the rows that are still in
-   * the stages came earlier, so they go on first, and a failure of theirs is the one to report.
+   * the stages may have come earlier, so they go on first, and the earliest failure is the one to report.
    */
   async step<T>(act: () => Promise<T>): Promise<T> {
     try {
@@ -87,8 +87,9 @@ export class Stages {
   async drain(): Promise<void> {
     const failures: unknown[] = [];
     for (const stage of this.#pipelined()) await stage.drain().catch((error: unknown) => failures.push(error));
-    // The rows that are furthest downstream are the earliest.
-    if (failures.length > 0) throw failures.at(-1);
+    const ranked = this.#pipelined().flatMap(({ turns }) => turns.takeFailure() ?? []);
+    if (ranked.length > 0) throw ranked.reduce((first, other) => (other.rank < first.rank ? other : first)).error;
+    if (failures.length > 0) throw failures[0];
   }
 
   async close(): Promise<void> {
