@@ -23,6 +23,8 @@ const JOIN = 'JOIN d FOR SYSTEM_TIME AS OF e.t ON e.k = d.k';
 const QUERIES = [
   'SELECT id, k, 100 / n AS q FROM e WHERE id % 5 <> 0',
   'SELECT id, x FROM e CROSS JOIN UNNEST(xs) AS u (x)',
+  // A block gives several batches, and so several replies.
+  `SELECT id, x FROM e CROSS JOIN UNNEST(SPLIT(REPEAT(',', 700) || k, ',')) AS u (x) WHERE x <> ''`,
   `SELECT id, e.k, v, s FROM e LEFT ${JOIN}`,
   `SELECT id, xs, 100 / n AS q, s FROM e ${JOIN} WHERE v % 3 > 0`,
   `SELECT id, s FROM e LEFT ${JOIN} AND 100 / (v % 23) > n`,
@@ -78,7 +80,8 @@ function caseOf(random: Random): Case {
   const version = (v: number) => ({ v: faultChance > 0 ? v : 23 * v + 1 + (v % 22), s: key() });
   const mode = random.pick(['batch', 'stream'] as const);
   const wait = mode === 'stream' && random.chance(0.6) ? "WITH ('asof.wait' = 'watermark')" : '';
-  const watermark = "WATERMARK FOR t AS t - INTERVAL '2' SECOND";
+  // With the longer delay, the events of several blocks are released at once.
+  const watermark = `WATERMARK FOR t AS t - INTERVAL '${random.pick([2, 40])}' SECOND`;
   const versioned = `(k STRING, v INT, s STRING, t TIMESTAMP(3), PRIMARY KEY (k) NOT ENFORCED, ${watermark}) ${wait}`;
   const script = `
     SET 'asof.history.retention' = '${random.pick(['forever', 'forever', '5 s'])}';
@@ -154,7 +157,7 @@ async function run(test: Case, random: Random, threadsMax: number, coverage: Cov
       partitionedBytesMin: random.pick([0, 0, 0, Infinity]),
       partitionedKeysMin: random.pick([0, 0, 1]),
       interleavedThreadsMin: random.pick([2, 2, 4]),
-      replyBytesMax: random.pick([1, 2 ** 20]),
+      replyBytesMax: random.pick([1, 1, 2 ** 20]),
     };
     return { pool, decodeBlock, tuning, isStateRead: false };
   }
@@ -218,7 +221,7 @@ export async function simulateThreads(seed: number, coverage: Coverage = new Set
   // A join that spills gives no row before it has read all its events, so it fails and ends early in its own way.
   const maySpill = seed % 2 === 0 && !test.script.includes('LIMIT');
   const isClean = alone.error === undefined && alone.rejects?.length === 0;
-  const budget = maySpill && isClean ? `SET 'asof.memory' = '${1 + (seed % 7)} KB';` : '';
+  const budget = maySpill && isClean ? `SET 'asof.memory' = '${64 << (seed % 7)} B';` : '';
   const together = await run({ ...test, script: budget + test.script }, random, 4, coverage);
   if (together.stats?.counters.spilledBytes) coverage.add('a spill');
   const context = `seed ${seed}, in ${test.mode} mode${test.isDurable ? ' with state' : ''}:${budget}${test.script}\n`;
