@@ -41,7 +41,7 @@ export interface Matches extends BatchMatches {
 export class Matcher {
   readonly looksForward: boolean;
   readonly keysOf: (batch: Batch, times: Times, room?: Room) => PackedKeys;
-  readonly #versions: Pick<Versions, 'table'>;
+  readonly #versions: Pick<Versions, 'table' | 'prunedUpTo'>;
   readonly #rules: MatchRules;
   readonly #passing: ((batch: Batch) => Int32Array) | undefined;
   readonly #ties: TieBreaker | undefined;
@@ -49,7 +49,12 @@ export class Matcher {
   readonly #stored: readonly number[];
   readonly #decodedKinds: readonly Column['kind'][];
 
-  constructor(versions: Pick<Versions, 'table' | 'storedKinds'>, spec: MatchSpec, input: Layout, env: Environment) {
+  constructor(
+    versions: Pick<Versions, 'table' | 'prunedUpTo' | 'storedKinds'>,
+    spec: MatchSpec,
+    input: Layout,
+    env: Environment,
+  ) {
     this.looksForward = looksForward(spec.rules);
     this.#versions = versions;
     this.#rules = spec.rules;
@@ -66,7 +71,7 @@ export class Matcher {
 
   /** The keys of events before the horizon are pruned first, so that `expired` does not depend on when a sweep came by. */
   async match(batch: Batch, times: Times, horizon: number, room = OWN_ARRAYS): Promise<Matches> {
-    const { table, prunedUpTo } = this.#versions;
+    const { table, prunedUpTo = -Infinity } = this.#versions;
     const packed = this.keysOf(batch, times, room);
     const keys = await table.load(packed, false, room);
     table.settle();

@@ -18,7 +18,6 @@ export function versionsOfShared({ index, rules, storedKinds }: SharedDimension)
     rules,
     storedKinds,
     horizon: -Infinity,
-    prunedUpTo: -Infinity,
     latestTime: -Infinity,
     lastRowAt: -Infinity,
     retainFor() {},

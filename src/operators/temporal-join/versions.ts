@@ -15,7 +15,7 @@ export interface Versions {
   /** Nothing before this time is asked for, so a key's older history counts as pruned whether or not it has gone. */
   readonly horizon: number;
   /** The greatest horizon that a sweep has had. `horizon` falls back for a late event, but what is pruned stays so. */
-  readonly prunedUpTo: number;
+  readonly prunedUpTo?: number;
   /** The time of the clock when its latest row came. */
   readonly lastRowAt: number;
   /** The greatest time of a version so far. In batch mode it is kept only where the end is a pause. */
