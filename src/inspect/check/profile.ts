@@ -145,7 +145,7 @@ async function profile(subject: Subject, profiling: Profiling): Promise<Profile>
     if (!(error instanceof AsofError)) throw error;
     errors[0] = error.message;
   }
-  const keys = await versions?.finish(tally).finally(() => versions.close());
+  const keys = await versions?.finish(tally);
   const foundMs = isOrdered ? survey.disorderMs : undefined;
   const cures: Partial<Record<FindingKind, string>> = { disorder: disorderCure(foundMs ?? 0, dimension) };
   if (errors.length === 0) cures.unreadable = "the table's options set them aside, so a run goes on without them";

@@ -53,8 +53,16 @@ export class VersionSurvey {
     return this.#dimension.push(0, batch);
   }
 
-  /** Returns the number of keys. */
+  /** Returns the number of keys, and frees its spill files. */
   async finish(tally: Tally): Promise<number> {
+    try {
+      return await this.#surveyTable(tally);
+    } finally {
+      await this.#storage.close();
+    }
+  }
+
+  async #surveyTable(tally: Tally): Promise<number> {
     const { table, partitioned } = this.#dimension;
     if (partitioned === undefined) {
       table.settle();
@@ -68,11 +76,6 @@ export class VersionSurvey {
       keyCount += this.#surveyKeys(partitioned.table.index, tally);
     }
     return keyCount;
-  }
-
-  /** Frees its spill files. */
-  close(): Promise<void> {
-    return this.#storage.close();
   }
 
   #surveyKeys(index: VersionIndex, tally: Tally): number {
