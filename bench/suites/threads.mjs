@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { asofContender, duckdbAnswer, duckdbScan } from '../support/contenders.mjs';
 import { CLICKS, fileTable, joinJob, scaledWorkload, USERS, workloadFolder } from '../support/join-job.mjs';
@@ -32,6 +33,22 @@ function lastClickJob(folder) {
   };
 }
 
+/** Cores may share their caches or their execution units. No division of the work can beat two runs that share nothing. */
+function sideBySide(job, scratch, mode) {
+  const both = ['a', 'b'].map((name) => {
+    mkdirSync(join(scratch, name), { recursive: true });
+    return asofContender(name, job, join(scratch, name), { flags: ['--mode', mode, '--threads', '1'] });
+  });
+  return {
+    name: 'two runs at once, of 1 thread each',
+    async run() {
+      const [a, b] = await Promise.all(both.map((contender) => contender.run()));
+      const seconds = Math.max(a.seconds, b.seconds);
+      return { seconds, cpuSeconds: a.cpuSeconds + b.cpuSeconds, peakMb: a.peakMb + b.peakMb };
+    },
+  };
+}
+
 export async function run({ cache, scratch, runs, scale }) {
   const folder = await workloadFolder(cache, scaledWorkload(scale));
   const cases = [
@@ -44,8 +61,10 @@ export async function run({ cache, scratch, runs, scale }) {
     const contenders = [1, 2].map((threads) =>
       asofContender(threadCount(threads), job, scratch, { flags: ['--mode', mode, '--threads', String(threads)] }),
     );
-    const [one, two] = await race(contenders, runs, await duckdbAnswer(job, scratch));
-    timesTable([one, two]);
+    contenders.push(sideBySide(job, scratch, mode));
+    const [one, two, both] = await race(contenders, runs, await duckdbAnswer(job, scratch));
+    timesTable([one, two, both]);
+    console.log(`- the machine's own limit, from the two runs at once: ${(both.seconds / 2 / one.seconds).toFixed(2)}`);
     target("two threads' time, as a share of one's", two.seconds / one.seconds, { atMost: 0.65 });
   }
 }

@@ -5,7 +5,7 @@ import type { Field } from '../types/data-type.js';
 import { AsofError, type Span } from '../types/errors.js';
 import type { Options } from '../types/options.js';
 import type { RowSource } from '../types/provenance.js';
-import type { Room } from '../types/room.js';
+import type { Allocator } from '../types/allocator.js';
 import type { Json, MaybePromise } from '../types/value.js';
 import type { Capabilities } from './capabilities.js';
 import type { ScanFilter } from './filters.js';
@@ -183,8 +183,8 @@ export interface Block {
 
 export type BlockOutcome = Omit<DecodedBlock, 'batch'>;
 
-/** Needs nothing but the block, and so runs on any thread. It may use `room` for the batch. */
-export type BlockDecoder = (block: Block, room?: Room) => DecodedBlock;
+/** Needs nothing but the block, and so runs on any thread. It may use `allocator` for the batch. */
+export type BlockDecoder = (block: Block, allocator?: Allocator) => DecodedBlock;
 
 export interface BlockEvent {
   readonly kind: 'block';

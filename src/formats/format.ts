@@ -2,7 +2,7 @@ import type { Batch } from '../types/batch.js';
 import type { BytesColumn } from '../types/column.js';
 import type { DataType, Field } from '../types/data-type.js';
 import type { Options } from '../types/options.js';
-import type { Room } from '../types/room.js';
+import type { Allocator } from '../types/allocator.js';
 import type { Json } from '../types/value.js';
 import type { DateOrder } from './spelling/dates.js';
 
@@ -106,8 +106,8 @@ export interface TextFormat<Settings = unknown, Layout = Json> {
   readHead(start: Buffer, isWholeFile: boolean, request: DecodeRequest<Settings>): FileHead<Layout> | undefined;
   /** The length of the whole records in `bytes`, which begin at a record; 0 if there is none yet. */
   wholeRecordsLength(bytes: Buffer, layout: Layout): number;
-  /** The decoder takes whole records, of which a file's last may lack its line end. It may use `room` for the batch. */
-  decoder(request: DecodeRequest<Settings>, layout: Layout): (block: Buffer, room?: Room) => DecodedBlock;
+  /** The decoder takes whole records, of which a file's last may lack its line end. It may use `allocator` for the batch. */
+  decoder(request: DecodeRequest<Settings>, layout: Layout): (block: Buffer, allocator?: Allocator) => DecodedBlock;
   /** A record near the end of these whole ones that is bad if the file ends with them, such as a row of totals. */
   doubtfulEnd?(records: Buffer, request: DecodeRequest<Settings>, layout: Layout): DoubtfulRecord | undefined;
   /** Why a file whose last bytes are `tail` is incomplete, if it is. */

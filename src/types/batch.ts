@@ -2,7 +2,7 @@ import { type Column, columnOf, valueAt } from './column.js';
 import type { DataType } from './data-type.js';
 import { detachBytes, gatherColumn, gatherFloats } from './gather.js';
 import { gatherProvenance, type Provenance } from './provenance.js';
-import { OWN_ARRAYS } from './room.js';
+import { OWN_ARRAYS } from './allocator.js';
 import type { Value } from './value.js';
 
 export const RowKind = {
@@ -64,11 +64,11 @@ export function withProvenance(batch: Batch, provenance: Provenance | null): Bat
 }
 
 /** The rows at `rows`, in that order. */
-export function takeRows(batch: Batch, rows: Int32Array, room = OWN_ARRAYS): Batch {
+export function takeRows(batch: Batch, rows: Int32Array, allocator = OWN_ARRAYS): Batch {
   const { kinds, watermarks, provenance } = batch;
   return batchOf(
     rows.length,
-    batch.columns.map((column) => gatherColumn(column, rows, room)),
+    batch.columns.map((column) => gatherColumn(column, rows, allocator)),
     kinds && Uint8Array.from(rows, (row) => kinds[row]),
     watermarks && gatherFloats(watermarks, rows),
     provenance && gatherProvenance(provenance, rows),

@@ -1,19 +1,19 @@
 import { type BytesColumn, bytesColumn, type Column, type NumberColumn, nestedColumn, numberColumn } from './column.js';
-import { OWN_ARRAYS, type Room } from './room.js';
+import { OWN_ARRAYS, type Allocator } from './allocator.js';
 
 /** The values at `rows`, in that order. A row of -1 gives NULL. Strings stay slices of the same buffer. */
-export function gatherColumn(column: Column, rows: Int32Array, room = OWN_ARRAYS): Column {
-  const nulls = room.bytes(rows.length);
+export function gatherColumn(column: Column, rows: Int32Array, allocator = OWN_ARRAYS): Column {
+  const nulls = allocator.bytes(rows.length);
   for (let i = 0; i < rows.length; i++) nulls[i] = rows[i] < 0 ? 1 : column.nulls[rows[i]];
   switch (column.kind) {
     case 'number':
-      return gatherNumbers(column, rows, nulls, room);
+      return gatherNumbers(column, rows, nulls, allocator);
     case 'bytes':
       return bytesColumn(
         nulls,
         column.bytes,
-        gatherOffsets(column.starts, rows, room),
-        gatherOffsets(column.ends, rows, room),
+        gatherOffsets(column.starts, rows, allocator),
+        gatherOffsets(column.ends, rows, allocator),
       );
     case 'nested':
       return nestedColumn(
@@ -23,14 +23,14 @@ export function gatherColumn(column: Column, rows: Int32Array, room = OWN_ARRAYS
   }
 }
 
-export function gatherFloats(values: Float64Array, rows: Int32Array, room = OWN_ARRAYS): Float64Array {
-  const gathered = room.floats(rows.length);
+export function gatherFloats(values: Float64Array, rows: Int32Array, allocator = OWN_ARRAYS): Float64Array {
+  const gathered = allocator.floats(rows.length);
   for (let i = 0; i < rows.length; i++) if (rows[i] >= 0) gathered[i] = values[rows[i]];
   return gathered;
 }
 
-function gatherOffsets(offsets: Uint32Array, rows: Int32Array, room: Room): Uint32Array {
-  const gathered = room.offsets(rows.length);
+function gatherOffsets(offsets: Uint32Array, rows: Int32Array, allocator: Allocator): Uint32Array {
+  const gathered = allocator.offsets(rows.length);
   for (let i = 0; i < rows.length; i++) if (rows[i] >= 0) gathered[i] = offsets[rows[i]];
   return gathered;
 }
@@ -39,11 +39,11 @@ function gatherNumbers(
   { values, wide, nanos }: NumberColumn,
   rows: Int32Array,
   nulls: Uint8Array,
-  room: Room,
+  allocator: Allocator,
 ): NumberColumn {
   return numberColumn(
     nulls,
-    gatherFloats(values, rows, room),
+    gatherFloats(values, rows, allocator),
     wide && Array.from(rows, (row) => (row < 0 ? undefined : wide[row])),
     nanos && rows.map((row) => (row < 0 ? 0 : nanos[row])),
   );

@@ -9,14 +9,19 @@ import {
   nestedColumn,
   numberColumn,
 } from './column.js';
-import type { Room } from './room.js';
+import type { Allocator } from './allocator.js';
 
 /**
  * Row `i` of the result is row `rows[i]` of `batches[sources[i]]`. It shares no memory with them, and has no provenance.
  * Their buffers of strings are copied whole, so those should hold little else.
  */
-export function interleaveRows(batches: readonly Batch[], sources: Int32Array, rows: Int32Array, room: Room): Batch {
-  const picks = { sources, rows, room };
+export function interleaveRows(
+  batches: readonly Batch[],
+  sources: Int32Array,
+  rows: Int32Array,
+  allocator: Allocator,
+): Batch {
+  const picks = { sources, rows, allocator };
   const columns = batches[0].columns.map((_, index) =>
     interleaveColumn(
       batches.map((batch) => batch.columns[index]),
@@ -35,15 +40,13 @@ export function interleaveRows(batches: readonly Batch[], sources: Int32Array, r
 interface Picks {
   readonly sources: Int32Array;
   readonly rows: Int32Array;
-  readonly room: Room;
+  readonly allocator: Allocator;
 }
 
 function interleaveColumn(columns: readonly Column[], picks: Picks): Column {
-  const { sources, rows, room } = picks;
-  const nulls = room.bytes(rows.length);
-  const marks = columns.map((column) => column.nulls);
-  if (marks.some((each) => bufferOf(each).includes(1)))
-    for (let at = 0; at < rows.length; at++) nulls[at] = marks[sources[at]][rows[at]];
+  const { sources, rows, allocator } = picks;
+  const nulls = allocator.bytes(rows.length);
+  if (columns.some((column) => bufferOf(column.nulls).includes(1))) interleaveNulls(columns, picks, nulls);
   if (columns[0].kind === 'number') return interleaveNumbers(columns as NumberColumn[], nulls, picks);
   if (columns[0].kind === 'bytes') return interleaveBytes(columns as BytesColumn[], nulls, picks);
   return nestedColumn(
@@ -52,13 +55,18 @@ function interleaveColumn(columns: readonly Column[], picks: Picks): Column {
   );
 }
 
+function interleaveNulls(columns: readonly Column[], { sources, rows }: Picks, nulls: Uint8Array): void {
+  const from = Array.from(columns, (column) => column.nulls);
+  for (let at = 0; at < rows.length; at++) nulls[at] = from[sources[at]][rows[at]];
+}
+
 function interleaveNumbers(
   columns: readonly NumberColumn[],
   nulls: Uint8Array,
-  { sources, rows, room }: Picks,
+  { sources, rows, allocator }: Picks,
 ): Column {
-  const values = room.floats(rows.length);
-  const from = columns.map((column) => column.values);
+  const values = allocator.floats(rows.length);
+  const from = Array.from(columns, (column) => column.values);
   for (let at = 0; at < rows.length; at++) values[at] = from[sources[at]][rows[at]];
   return numberColumn(
     nulls,
@@ -68,14 +76,18 @@ function interleaveNumbers(
   );
 }
 
-function interleaveBytes(columns: readonly BytesColumn[], nulls: Uint8Array, { sources, rows, room }: Picks): Column {
-  const bytes = bufferOf(room.bytes(columns.reduce((size, column) => size + column.bytes.length, 0)));
+function interleaveBytes(
+  columns: readonly BytesColumn[],
+  nulls: Uint8Array,
+  { sources, rows, allocator }: Picks,
+): Column {
+  const bytes = bufferOf(allocator.bytes(columns.reduce((size, column) => size + column.bytes.length, 0)));
   const bases = new Uint32Array(columns.length + 1);
   columns.forEach((column, index) => {
     copyMemory(column.bytes, bytes.subarray(bases[index]), column.bytes.length);
     bases[index + 1] = bases[index] + column.bytes.length;
   });
-  const [starts, ends] = [room.offsets(rows.length), room.offsets(rows.length)];
+  const [starts, ends] = [allocator.offsets(rows.length), allocator.offsets(rows.length)];
   for (let at = 0; at < rows.length; at++) {
     const source = sources[at];
     starts[at] = bases[source] + columns[source].starts[rows[at]];

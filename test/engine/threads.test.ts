@@ -119,7 +119,7 @@ describe('on several threads', () => {
       'd.jsonl': text(lines(versions.slice(0, 1000))),
       'e.jsonl': text(eventLines.slice(0, 5000)),
     });
-    const args = ['--no-expose-wasm', CLI, 'run', 'q.sql', '--input', 'e=e.jsonl', '--input', 'd=d.jsonl'];
+    const args = ['--jitless', CLI, 'run', 'q.sql', '--input', 'e=e.jsonl', '--input', 'd=d.jsonl'];
     const { stdout } = await launchNode(args, { cwd }).ended;
     expect(firstDifference(stdout.trimEnd().split('\n'), expected.slice(0, 5000))).toBeUndefined();
   });
@@ -132,6 +132,33 @@ describe('on several threads', () => {
       `SELECT id, v ${JOIN} LIMIT 5 OFFSET 390000`,
     );
     expect(stdout).toBe(text(expected.slice(390_000, 390_005)));
+  });
+
+  test('groups that are divided among the threads come in the order of their first rows', async () => {
+    const query = 'SELECT MOD(id * 7, 50021) AS g, COUNT(*) AS n, MAX(k) AS k FROM e GROUP BY MOD(id * 7, 50021)';
+    const { stdout, stats } = await run('e.jsonl', text(eventLines), ['--threads', '4'], query);
+    const groups = new Map<number, { g: number; n: number; k: string }>();
+    for (const { id, k } of events) {
+      const g = (id * 7) % 50_021;
+      const { n = 0, k: greatest = '' } = groups.get(g) ?? {};
+      groups.set(g, { g, n: n + 1, k: k > greatest ? k : greatest });
+    }
+    const rows = Array.from(groups.values(), (group) => JSON.stringify(group));
+    expect(firstDifference(stdout.trimEnd().split('\n'), rows)).toBeUndefined();
+    expect(stats.threads).toBe(4);
+  });
+
+  test('a join whose table is divided among the threads keeps the order of its events', async () => {
+    const query = 'SELECT v, id FROM d ASOF LEFT JOIN e ON d.k = e.k AND d.t >= e.t';
+    const { stdout, stats } = await run('e.jsonl', text(eventLines), ['--threads', '4'], query);
+    const latest = new Map<string, number>();
+    let next = 0;
+    const rows = versions.map(({ k, v, t }) => {
+      for (; next < EVENTS && events[next].t <= t; next++) latest.set(events[next].k, events[next].id);
+      return JSON.stringify({ v, id: latest.get(k) ?? null });
+    });
+    expect(firstDifference(stdout.trimEnd().split('\n'), rows)).toBeUndefined();
+    expect(stats).toMatchObject({ threads: 4, joins: [{ versions: EVENTS }] });
   });
 
   const damaged = text(eventLines.with(350_000, '{"id":"x"}').with(399_000, '{oops'));
@@ -155,7 +182,7 @@ describe('on several threads', () => {
 
   test('groups that fail on different threads do so in the order of their first rows', async () => {
     const query = `SELECT id / 2 AS g, SUM(IF(id % 800 < 2, 9000000000000000000, 0)) AS total FROM e GROUP BY id / 2`;
-    const { read } = await run('e.jsonl', text(eventLines), ['--threads', '2', '--rejects', 'r.jsonl'], query);
+    const { read } = await run('e.jsonl', text(eventLines), ['--threads', '4', '--rejects', 'r.jsonl'], query);
     const groups = read('r.jsonl')
       .trimEnd()
       .split('\n')

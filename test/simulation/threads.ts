@@ -156,7 +156,7 @@ async function run(test: Case, random: Random, threadsMax: number, coverage: Cov
       dealtRowsMin: random.pick([1, 1, 4]),
       partitionedBytesMin: random.pick([0, 0, 0, Infinity]),
       partitionedKeysMin: random.pick([0, 0, 1]),
-      interleavedThreadsMin: random.pick([2, 2, 4]),
+      partitionedThreadsMin: random.pick([2, 2, 4]),
       replyBytesMax: random.pick([1, 1, 2 ** 20]),
     };
     return { pool, decodeBlock, tuning, isStateRead: false };

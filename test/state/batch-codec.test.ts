@@ -13,7 +13,7 @@ import {
   timestampType,
 } from '../../src/types/data-type.js';
 import { placeAt, type RowSource } from '../../src/types/provenance.js';
-import { ReusedRoom } from '../../src/types/room.js';
+import { Arena } from '../../src/types/allocator.js';
 import { toExact, toTime, type Value } from '../../src/types/value.js';
 
 const text = fc.string({ unit: 'grapheme' });
@@ -75,7 +75,7 @@ test('a batch comes back with every value, kind, watermark and place, whatever i
   const dirty = (byteCount: number) => new Uint8Array(new SharedArrayBuffer(byteCount + 24), 8).fill(0xab);
   fc.assert(
     fc.property(batches, fc.boolean(), (batch, hasRoom) => {
-      const options = { room: hasRoom ? new ReusedRoom() : undefined, sources: batch.provenance?.sources };
+      const options = { allocator: hasRoom ? new Arena() : undefined, sources: batch.provenance?.sources };
       expect(contentOf(decodeBatch(encodeBatch(batch, dirty), options))).toEqual(contentOf(batch));
     }),
     { seed: 1, numRuns: 100 },

@@ -8,7 +8,7 @@ import { IndexSource } from '../../src/state/versions/slice-sources.js';
 import { NewVersion } from '../../src/state/versions/version-index.js';
 import { VersionTable } from '../../src/state/versions/version-table.js';
 import { VersionView } from '../../src/state/versions/version-view.js';
-import { OWN_ARRAYS } from '../../src/types/room.js';
+import { OWN_ARRAYS } from '../../src/types/allocator.js';
 import { seededRandom } from '../support/random.js';
 
 const KEYS = ['a', 'b', 'c', 'd', 'unknown'];

@@ -9,7 +9,7 @@ import { NewVersion, VersionIndex } from '../../src/state/versions/version-index
 import { VersionTable } from '../../src/state/versions/version-table.js';
 import { columnOf } from '../../src/types/column.js';
 import { BIGINT, STRING } from '../../src/types/data-type.js';
-import { OWN_ARRAYS } from '../../src/types/room.js';
+import { OWN_ARRAYS } from '../../src/types/allocator.js';
 import { seededRandom } from '../support/random.js';
 
 const packed = (type, values) => encodeKeys([type], [columnOf(type, values)], values.length);

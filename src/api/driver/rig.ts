@@ -22,7 +22,7 @@ import { ownRowsOf, type Planned } from './pipeline.js';
 import { TestClock } from './test-clock.js';
 
 /** What outlasts a restart: the logs, the disk and the time. */
-export class Surroundings {
+export class TestEnvironment {
   readonly inputs = new Map<string, InputLog>();
   readonly outputs = new Map<string, OutputLog>();
   readonly disk = new MemoryBackend();
@@ -57,7 +57,7 @@ export class Rig {
     ({ mode: this.mode, timeZone: this.timeZone, inputs: this.inputs } = parts);
   }
 
-  static async start(planned: Planned, world: Surroundings, rebuild: readonly string[] | undefined): Promise<Rig> {
+  static async start(planned: Planned, world: TestEnvironment, rebuild: readonly string[] | undefined): Promise<Rig> {
     const { plan, options } = planned;
     const { settings } = plan;
     const mode = modeOf(plan, options.mode ?? settings.mode ?? 'stream');
@@ -116,7 +116,7 @@ export class Rig {
 async function openInputs(
   { plan, catalog }: Planned,
   scans: readonly ScanNode[],
-  world: Surroundings,
+  world: TestEnvironment,
 ): Promise<Map<string, Input>> {
   const inputs = new Map<string, Input>();
   for (const scan of scans) {
@@ -135,7 +135,7 @@ async function openInputs(
   return inputs;
 }
 
-function recorderOf(sink: SinkNode, { catalog }: Planned, { outputs }: Surroundings): Connector {
+function recorderOf(sink: SinkNode, { catalog }: Planned, { outputs }: TestEnvironment): Connector {
   const log = outputs.get(sink.name) ?? new OutputLog();
   outputs.set(sink.name, log);
   const { description, updating } = sink.connector;

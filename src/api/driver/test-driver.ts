@@ -23,7 +23,7 @@ import type { SessionOptions } from '../session.js';
 import { valuesOfEntry } from './input-log.js';
 import type { Change } from './output-log.js';
 import { type PipelineUnderTest, planPipeline } from './pipeline.js';
-import { type Input, named, Rig, Surroundings } from './rig.js';
+import { type Input, named, Rig, TestEnvironment } from './rig.js';
 
 const SESSION_OPTIONS = ['mode', 'baseDir', 'variables', 'settings', 'onReject', 'onWarning'] as const;
 
@@ -53,7 +53,7 @@ export interface RestartOptions {
  * resolves, all that follows from it has happened and is committed. The mode is `stream` unless another is asked for.
  */
 export class TestDriver {
-  readonly #world: Surroundings;
+  readonly #world: TestEnvironment;
   readonly #options: SessionOptions;
   #pipeline: PipelineUnderTest;
   #rig: Rig | undefined;
@@ -61,7 +61,7 @@ export class TestDriver {
   #stats: Stats | undefined;
   #isActing = false;
 
-  private constructor(pipeline: PipelineUnderTest, world: Surroundings, options: SessionOptions) {
+  private constructor(pipeline: PipelineUnderTest, world: TestEnvironment, options: SessionOptions) {
     this.#pipeline = pipeline;
     this.#world = world;
     this.#options = options;
@@ -76,7 +76,7 @@ export class TestDriver {
         throw scriptError(`${table} needs at least 1 partition, not ${show(count)}`);
     }
     const start = now === undefined ? undefined : msOfTime(now, timestampType(3, 'timestamp-ltz'), 'UTC', '`now`');
-    const driver = new TestDriver(pipeline, new Surroundings(start, counts), session);
+    const driver = new TestDriver(pipeline, new TestEnvironment(start, counts), session);
     await driver.restart();
     return driver;
   }

@@ -6,22 +6,22 @@ import { bufferOf } from '../../types/bytes.js';
 import { bytesColumn, type Column, columnOf, numberColumn } from '../../types/column.js';
 import type { DataType } from '../../types/data-type.js';
 import { gatherColumn } from '../../types/gather.js';
-import { OWN_ARRAYS, type Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Allocator } from '../../types/allocator.js';
 import type { Value } from '../../types/value.js';
 import type { Block } from '../connector.js';
 import { textFormat } from './formats.js';
 import { partitionValue } from './partitions.js';
 import type { Place } from './place.js';
 
-type Decoder = (bytes: Buffer, room?: Room) => DecodedBlock;
+type Decoder = (bytes: Buffer, allocator?: Allocator) => DecodedBlock;
 
 const DECODERS_MAX = 64;
 const decoders = new Map<string, Decoder>();
 
 /** Needs nothing but the block, and so runs on any thread. */
-export function decodeBlock(block: Block, room?: Room): DecodedBlock {
+export function decodeBlock(block: Block, allocator?: Allocator): DecodedBlock {
   const place = block.place as unknown as Place;
-  const decoded = decodeRecords(block, place, room);
+  const decoded = decodeRecords(block, place, allocator);
   if (place.columns.every(({ kind }) => kind === 'decoded')) return decoded;
   const { length, columns: decodedColumns, kinds, watermarks } = decoded.batch;
   let next = 0;
@@ -35,10 +35,10 @@ export function decodeBlock(block: Block, room?: Room): DecodedBlock {
   return { ...decoded, batch: batchOf(length, columns, kinds, watermarks) };
 }
 
-function decodeRecords(block: Block, { readId, fault, packed }: Place, room: Room | undefined): DecodedBlock {
+function decodeRecords(block: Block, { readId, fault, packed }: Place, allocator: Allocator | undefined): DecodedBlock {
   const { bytes, request } = block;
-  if (packed) return { ...packed, batch: decodeBatch(bytes, { room: room ?? OWN_ARRAYS }) };
-  if (fault === undefined) return decoderFor(block, readId)(bufferOf(bytes), room);
+  if (packed) return { ...packed, batch: decodeBatch(bytes, { allocator: allocator ?? OWN_ARRAYS }) };
+  if (fault === undefined) return decoderFor(block, readId)(bufferOf(bytes), allocator);
   const { changeMetadata } = textFormatNamed(request.format.name) ?? {};
   const types = [
     ...request.wanted.map((index) => request.fields[index].type),

@@ -2,7 +2,7 @@ import type { Batch } from '../../types/batch.js';
 import type { DataType, Field } from '../../types/data-type.js';
 import { AsofError, messageOf } from '../../types/errors.js';
 import type { Options } from '../../types/options.js';
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import type { MaybePromise } from '../../types/value.js';
 import type { DecodedBlock, DecodeRequest, EncodeRequest } from '../format.js';
 
@@ -39,8 +39,8 @@ export interface BinaryBlock extends DecodedBlock {
 /** A file that can be read at any offset. It may be far away, so ask at once for all the ranges that are needed next. */
 export interface StoredFile {
   readonly size: number;
-  /** The caller may keep the bytes, unless it gives a `room`. It fails with a RangeError if they are not all there. */
-  read(offset: number, length: number, room?: Room): MaybePromise<Buffer>;
+  /** The caller may keep the bytes, unless it gives a `allocator`. It fails with a RangeError if they are not all there. */
+  read(offset: number, length: number, allocator?: Allocator): MaybePromise<Buffer>;
 }
 
 export interface FileField {

@@ -9,7 +9,7 @@ import {
 } from 'node:zlib';
 import { compressors, decompressZstd } from 'hyparquet-compressors';
 import { bufferOf } from '../../types/bytes.js';
-import { OWN_ARRAYS, type Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Allocator } from '../../types/allocator.js';
 import { snappyHeader, unpackSnappy } from './snappy.js';
 import { loadZstd } from './zstd.js';
 
@@ -18,17 +18,17 @@ export type Compression = 'none' | 'snappy' | 'gzip' | 'deflate' | 'zstd' | 'bro
 /** Of a page or a block: far above what any writer makes. */
 const UNPACKED_BYTES_MAX = 1 << 30;
 
-/** `length` is that of the result, where the file tells it. The result may lie in `room`. */
-export function unpack(compression: Compression, packed: Buffer, length?: number, room = OWN_ARRAYS): Buffer {
+/** `length` is that of the result, where the file tells it. The result may lie in `allocator`. */
+export function unpack(compression: Compression, packed: Buffer, length?: number, allocator = OWN_ARRAYS): Buffer {
   const size = length ?? (compression === 'snappy' ? snappyHeader(packed).length : undefined);
   if (size !== undefined && !(size >= 0 && size <= UNPACKED_BYTES_MAX))
     throw new RangeError('it claims a part of over 1 GB');
-  const bytes = size === 0 ? new Uint8Array(0) : unpackBy(compression, packed, size ?? UNPACKED_BYTES_MAX, room);
+  const bytes = size === 0 ? new Uint8Array(0) : unpackBy(compression, packed, size ?? UNPACKED_BYTES_MAX, allocator);
   if (size !== undefined && bytes.length !== size) throw new RangeError('a part unpacks to the wrong size');
   return bufferOf(bytes);
 }
 
-function unpackBy(compression: Compression, packed: Buffer, maxOutputLength: number, room: Room): Uint8Array {
+function unpackBy(compression: Compression, packed: Buffer, maxOutputLength: number, allocator: Allocator): Uint8Array {
   switch (compression) {
     case 'none':
       return packed;
@@ -41,7 +41,7 @@ function unpackBy(compression: Compression, packed: Buffer, maxOutputLength: num
     case 'zstd':
       return decompressZstd(packed);
     case 'snappy':
-      return unpackSnappy(packed, maxOutputLength, room);
+      return unpackSnappy(packed, maxOutputLength, allocator);
     default:
       return compressors[compression === 'lz4' ? 'LZ4' : 'LZ4_RAW']?.(packed, maxOutputLength) ?? packed;
   }

@@ -1,5 +1,5 @@
 import { compressors } from 'hyparquet-compressors';
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import { threadWorkspace } from '../kernels/workspace.js';
 
 /** The kernels' memory never shrinks, so a rare larger part goes to the library. */
@@ -16,7 +16,7 @@ export function snappyHeader(packed: Buffer): { length: number; start: number } 
 }
 
 /** The library takes new memory for each page, which costs a full collection every few dozen pages. */
-export function unpackSnappy(packed: Buffer, size: number, room: Room): Uint8Array {
+export function unpackSnappy(packed: Buffer, size: number, allocator: Allocator): Uint8Array {
   const { length, start } = snappyHeader(packed);
   if (length !== size) throw new RangeError('a part unpacks to the wrong size');
   const workspace = Math.max(size, packed.length) <= KERNEL_BYTES_MAX ? threadWorkspace() : undefined;
@@ -26,7 +26,7 @@ export function unpackSnappy(packed: Buffer, size: number, room: Room): Uint8Arr
   const to = workspace.claim(size);
   if (!workspace.kernels.unpackSnappy(from + start, from + packed.length, to, to + size))
     throw new RangeError('a part is not valid Snappy');
-  const bytes = room.bytes(size);
+  const bytes = allocator.bytes(size);
   workspace.whole.copy(bytes, 0, to, to + size);
   return bytes;
 }

@@ -2,7 +2,7 @@ import { copyMemory } from '../../types/bytes.js';
 import { bytesColumn, type Column, columnKindOf, nestedColumn, numberColumn, valueAt } from '../../types/column.js';
 import { canBeFine, type Field, isFloating } from '../../types/data-type.js';
 import { exactRangeOf, scaleOf } from '../../types/exact.js';
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import { type TimeZone, UTC } from '../../types/time-zone.js';
 import type { FineTime, Value } from '../../types/value.js';
 import { POINT } from '../ascii.js';
@@ -64,16 +64,16 @@ export class ColumnBuilder {
   }
 
   /** Moves to arrays of `capacity` rows, with the first `rowCount` of those that it has. */
-  grow(capacity: number, rowCount: number, room: Room): void {
+  grow(capacity: number, rowCount: number, allocator: Allocator): void {
     const { type } = this.field;
-    this.nulls = copied(this.nulls, rowCount, room.bytes(capacity));
+    this.nulls = copied(this.nulls, rowCount, allocator.bytes(capacity));
     if (this.#kind === 'bytes') {
-      this.#starts = copied(this.#starts, rowCount, room.offsets(capacity));
-      this.#ends = copied(this.#ends, rowCount, room.offsets(capacity));
+      this.#starts = copied(this.#starts, rowCount, allocator.offsets(capacity));
+      this.#ends = copied(this.#ends, rowCount, allocator.offsets(capacity));
     } else if (this.#kind === 'number') {
-      this.values = copied(this.values, rowCount, room.floats(capacity));
-      if (canBeFine(type)) this.#nanos = copied(this.#nanos, rowCount, room.ints(capacity));
-      if (type.kind === 'bigint') this.#longs = copied(this.#longs, rowCount, room.longs(capacity));
+      this.values = copied(this.values, rowCount, allocator.floats(capacity));
+      if (canBeFine(type)) this.#nanos = copied(this.#nanos, rowCount, allocator.ints(capacity));
+      if (type.kind === 'bigint') this.#longs = copied(this.#longs, rowCount, allocator.longs(capacity));
     }
   }
 
@@ -151,20 +151,20 @@ export class ColumnBuilder {
     return valueAt(numberColumn(this.nulls, this.values, this.#wideOf(1), this.#nanosOf(1)), this.field.type, 0);
   }
 
-  /** Hands the first rows over, in arrays of `room`. */
-  finish(rowCount: number, strings: Buffer, room: Room): Column {
-    const nulls = copied(this.nulls, rowCount, room.bytes(rowCount));
+  /** Hands the first rows over, in arrays of `allocator`. */
+  finish(rowCount: number, strings: Buffer, allocator: Allocator): Column {
+    const nulls = copied(this.nulls, rowCount, allocator.bytes(rowCount));
     if (this.#kind === 'bytes') {
-      const starts = copied(this.#starts, rowCount, room.offsets(rowCount));
-      return bytesColumn(nulls, strings, starts, copied(this.#ends, rowCount, room.offsets(rowCount)));
+      const starts = copied(this.#starts, rowCount, allocator.offsets(rowCount));
+      return bytesColumn(nulls, strings, starts, copied(this.#ends, rowCount, allocator.offsets(rowCount)));
     }
     if (this.#kind === 'nested') return nestedColumn(nulls, this.#nested.splice(0));
     const nanos = this.#nanosOf(rowCount);
     const column = numberColumn(
       nulls,
-      copied(this.values, rowCount, room.floats(rowCount)),
+      copied(this.values, rowCount, allocator.floats(rowCount)),
       this.#wideOf(rowCount),
-      nanos && copied(nanos, rowCount, room.ints(rowCount)),
+      nanos && copied(nanos, rowCount, allocator.ints(rowCount)),
     );
     this.#wide = null;
     return column;

@@ -3,7 +3,7 @@ import { type Batch, batchOf } from '../../types/batch.js';
 import { viewOf } from '../../types/bytes.js';
 import type { BytesColumn } from '../../types/column.js';
 import { copyWords } from '../../types/gather.js';
-import { OWN_ARRAYS, type Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Allocator } from '../../types/allocator.js';
 import type { Value } from '../../types/value.js';
 import { countLineEnds, isLineEnd, LF } from '../ascii.js';
 import type { BadMessage, BadRecord, DecodedBlock, DecodedMessages } from '../format.js';
@@ -41,7 +41,7 @@ export class RecordDecoder {
     }
   }
 
-  decodeBlock(block: Buffer, room: Room = OWN_ARRAYS): DecodedBlock {
+  decodeBlock(block: Buffer, allocator: Allocator = OWN_ARRAYS): DecodedBlock {
     const reader = this.#reader;
     const badRecords: BadRecord[] = [];
     const isValid = isUtf8(block);
@@ -75,7 +75,7 @@ export class RecordDecoder {
     lineCount += isLinePerRow ? this.#rowCount : this.#countLineEnds(block, linesCountedTo, block.length);
     if (this.#rowCount > 0) this.#recordBytes = block.length / this.#rowCount;
     return {
-      batch: this.#finish(block, room),
+      batch: this.#finish(block, allocator),
       lineCount,
       badRecords,
       absentFields: reader.takeAbsent?.(this.#workspace),
@@ -178,12 +178,12 @@ export class RecordDecoder {
     this.#rowCount++;
   }
 
-  #finish(block: Buffer, room: Room): Batch {
+  #finish(block: Buffer, allocator: Allocator): Batch {
     const strings = input.stringsOf(block);
     this.#unsurveyed = undefined;
     return batchOf(
       this.#rowCount,
-      this.#reader.columns.map((column) => column.finish(this.#rowCount, strings, room)),
+      this.#reader.columns.map((column) => column.finish(this.#rowCount, strings, allocator)),
     );
   }
 }

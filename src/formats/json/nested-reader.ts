@@ -1,5 +1,5 @@
 import type { DataType, Field } from '../../types/data-type.js';
-import { OWN_ARRAYS } from '../../types/room.js';
+import { OWN_ARRAYS } from '../../types/allocator.js';
 import type { Value } from '../../types/value.js';
 import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, NULL_WORD, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../ascii.js';
 import { ColumnBuilder } from '../decode/column-builder.js';

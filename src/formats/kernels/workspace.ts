@@ -1,7 +1,7 @@
 import binary from '#kernels';
 import { copyMemory } from '../../types/bytes.js';
 import { AsofError } from '../../types/errors.js';
-import { Slab } from '../../types/room.js';
+import { Slab } from '../../types/allocator.js';
 import { LF } from '../ascii.js';
 import type { Kernels } from './exports.js';
 import { PADDING_BYTES, UNWANTED } from './kinds.js';

@@ -4,7 +4,7 @@ import { viewOf } from '../../types/bytes.js';
 import { bytesColumn, type Column, columnOf, nestedColumn, numberColumn } from '../../types/column.js';
 import { AsofError } from '../../types/errors.js';
 import { gatherColumn } from '../../types/gather.js';
-import { ReusedRoom, type Room } from '../../types/room.js';
+import { Arena, type Allocator } from '../../types/allocator.js';
 import { checkBounds, type StoredFile } from '../binary/binary-format.js';
 import { checksum } from '../binary/checksum.js';
 import { type Compression, unpack } from '../binary/compression.js';
@@ -27,10 +27,10 @@ const NO_LEVELS = new Int32Array(0);
 
 /** The memory that one column uses again, from page to page and from one row group to the next. */
 export class LeafRooms {
-  readonly chunk = new ReusedRoom();
-  readonly dictionary = new ReusedRoom();
-  readonly page = new ReusedRoom();
-  readonly batch = new ReusedRoom();
+  readonly chunk = new Arena();
+  readonly dictionary = new Arena();
+  readonly page = new Arena();
+  readonly batch = new Arena();
 }
 
 /** Goes through one column of a row group, with one page unpacked at a time. A slot is a value, a NULL or an empty list. */
@@ -109,16 +109,16 @@ export class LeafCursor {
     const packed = chunk.subarray(reader.offset, this.#offset);
     if (header.crc !== undefined && checksum(packed) !== header.crc >>> 0) throw new RangeError('a checksum is wrong');
     const { dictionary_page_header: dictionary, data_page_header: first, data_page_header_v2: second } = header;
-    const room = dictionary ? this.#rooms.dictionary : this.#rooms.page;
-    room.clear();
-    const unpacked = (): Buffer => unpack(this.#compression, packed, header.uncompressed_page_size, room);
+    const allocator = dictionary ? this.#rooms.dictionary : this.#rooms.page;
+    allocator.clear();
+    const unpacked = (): Buffer => unpack(this.#compression, packed, header.uncompressed_page_size, allocator);
     if (dictionary)
       this.#dictionary = readValues(
         unpacked(),
         checkedCount(dictionary.num_values, PAGE_VALUES_MAX),
         'PLAIN',
         this.leaf,
-        room,
+        allocator,
       );
     else if (first) this.#readFirstVersion(unpacked(), first);
     else if (second) this.#readSecondVersion(packed, header.uncompressed_page_size, second);
@@ -162,22 +162,22 @@ export class LeafCursor {
     this.#slotsLeft -= slotCount;
     this.#slotCount = slotCount;
     this.at = 0;
-    const room = this.#rooms.page;
-    this.repetitions = readLevels(repetitions, leaf.repetitionMax, slotCount, room);
+    const allocator = this.#rooms.page;
+    this.repetitions = readLevels(repetitions, leaf.repetitionMax, slotCount, allocator);
     // Most pages have no NULL, and then their slots need no numbering.
     const isFull = leaf.definitionMax === 0 || repeatsGreatest(definitions, leaf.definitionMax, slotCount);
-    this.#definitions = isFull ? undefined : readLevels(definitions, leaf.definitionMax, slotCount, room);
-    const numbered = this.#definitions && numberSlots(this.#definitions, leaf.definitionMax, room);
+    this.#definitions = isFull ? undefined : readLevels(definitions, leaf.definitionMax, slotCount, allocator);
+    const numbered = this.#definitions && numberSlots(this.#definitions, leaf.definitionMax, allocator);
     const valueCount = numbered?.valueCount ?? slotCount;
     const isLookedUp =
       valueCount > 0 && (header.encoding === 'RLE_DICTIONARY' || header.encoding === 'PLAIN_DICTIONARY');
     if (!isLookedUp) {
       this.#rows = numbered?.rows;
-      this.values = readValues(values, valueCount, header.encoding, leaf, room);
+      this.values = readValues(values, valueCount, header.encoding, leaf, allocator);
       return;
     }
     if (this.#dictionary === undefined) throw new RangeError('a dictionary is missing');
-    const indexes = readIndexes(values, valueCount, this.#dictionary.nulls.length, room);
+    const indexes = readIndexes(values, valueCount, this.#dictionary.nulls.length, allocator);
     this.#rows = numbered ? lookUp(numbered.rows, indexes) : indexes;
     this.values = this.#dictionary;
   }
@@ -188,9 +188,9 @@ function checkedCount(count: number, greatest: number): number {
   return count;
 }
 
-function readLevels(bytes: Buffer, greatest: number, count: number, room: Room): Int32Array {
+function readLevels(bytes: Buffer, greatest: number, count: number, allocator: Allocator): Int32Array {
   if (greatest === 0) return NO_LEVELS;
-  const levels = room.ints(count);
+  const levels = allocator.ints(count);
   readHybrid(bytes, 32 - Math.clz32(greatest), levels);
   return levels;
 }
@@ -199,16 +199,16 @@ function readLevels(bytes: Buffer, greatest: number, count: number, room: Room):
 function numberSlots(
   definitions: Int32Array,
   definitionMax: number,
-  room: Room,
+  allocator: Allocator,
 ): { rows: Int32Array; valueCount: number } {
-  const rows = room.ints(definitions.length);
+  const rows = allocator.ints(definitions.length);
   let valueCount = 0;
   for (let slot = 0; slot < rows.length; slot++) rows[slot] = definitions[slot] === definitionMax ? valueCount++ : -1;
   return { rows, valueCount };
 }
 
-function readIndexes(bytes: Buffer, count: number, dictionarySize: number, room: Room): Int32Array {
-  const indexes = room.ints(count);
+function readIndexes(bytes: Buffer, count: number, dictionarySize: number, allocator: Allocator): Int32Array {
+  const indexes = allocator.ints(count);
   readHybrid(bytes.subarray(1), bytes[0], indexes);
   for (let at = 0; at < count; at++) {
     if (indexes[at] >>> 0 >= dictionarySize) throw new RangeError('a value is not in its dictionary');

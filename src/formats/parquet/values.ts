@@ -13,7 +13,7 @@ import {
 } from '../../types/column.js';
 import { BYTES, NULL_TYPE, STRING } from '../../types/data-type.js';
 import { AsofError } from '../../types/errors.js';
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import { toExact } from '../../types/value.js';
 import { readSigned, unitsPerMsFor, uuidText } from '../binary/scalars.js';
 import { readHybrid, unpackBits } from './hybrid.js';
@@ -26,22 +26,22 @@ const INT64_MAX = 2n ** 63n - 1n;
 const LAST_MS_OF_NANOS = Math.floor(Number(INT64_MAX) / NANOS_PER_MS);
 
 /** A page's values other than NULL, straight into a column: no string or bigint is made where none is needed. */
-export function readValues(bytes: Buffer, count: number, encoding: Encoding, leaf: Leaf, room: Room): Column {
+export function readValues(bytes: Buffer, count: number, encoding: Encoding, leaf: Leaf, allocator: Allocator): Column {
   if (count === 0 || leaf.type.kind === 'null')
     return columnOf(count === 0 ? leaf.type : NULL_TYPE, new Array<null>(count).fill(null));
   const { type } = leaf.element;
   const reader = { view: viewOf(bytes), offset: 0 };
   switch (encoding) {
     case 'PLAIN':
-      return readPlain(bytes, count, leaf, room);
+      return readPlain(bytes, count, leaf, allocator);
     case 'RLE':
       return readBooleans(count, (bits) => readHybrid(bytes.subarray(4), 1, bits));
     case 'BYTE_STREAM_SPLIT':
-      return readPlain(interleave(bytes, count, widthOf(leaf)), count, leaf, room);
+      return readPlain(interleave(bytes, count, widthOf(leaf)), count, leaf, allocator);
     case 'DELTA_BINARY_PACKED': {
       const integers = type === 'INT32' ? new Int32Array(count) : new BigInt64Array(count);
       deltaBinaryUnpack(reader, count, integers);
-      return readPlain(Buffer.from(integers.buffer), count, leaf, room);
+      return readPlain(Buffer.from(integers.buffer), count, leaf, allocator);
     }
     case 'DELTA_BYTE_ARRAY':
     case 'DELTA_LENGTH_BYTE_ARRAY': {
@@ -76,15 +76,15 @@ function readBooleans(count: number, fill: (bits: Int32Array) => void): Column {
   return numberColumn(new Uint8Array(count), new Float64Array(bits));
 }
 
-function readPlain(bytes: Buffer, count: number, leaf: Leaf, room: Room): Column {
+function readPlain(bytes: Buffer, count: number, leaf: Leaf, allocator: Allocator): Column {
   const { element, type } = leaf;
   const leastWidth = element.type === 'BOOLEAN' ? 1 / 8 : element.type === 'BYTE_ARRAY' ? 4 : widthOf(leaf);
   if (!(leastWidth > 0) || bytes.length < count * leastWidth) throw new RangeError('a page is cut short');
   if (element.type === 'BOOLEAN') return readBooleans(count, (bits) => unpackBits(bytes, 1, bits));
-  if (element.type?.endsWith('ARRAY')) return fromBytes(readSlices(bytes, count, leaf, room), leaf);
+  if (element.type?.endsWith('ARRAY')) return fromBytes(readSlices(bytes, count, leaf, allocator), leaf);
   const view = viewOf(bytes);
-  const values = room.floats(count);
-  const column = numberColumn(room.bytes(count), values);
+  const values = allocator.floats(count);
+  const column = numberColumn(allocator.bytes(count), values);
   if (element.type === 'DOUBLE') {
     for (let row = 0; row < count; row++) values[row] = view.getFloat64(8 * row, true);
   } else if (element.type === 'FLOAT') {
@@ -142,10 +142,10 @@ function widenInfinities(view: DataView, { values, nanos }: NumberColumn): void 
   }
 }
 
-function readSlices(bytes: Buffer, count: number, leaf: Leaf, room: Room): BytesColumn {
+function readSlices(bytes: Buffer, count: number, leaf: Leaf, allocator: Allocator): BytesColumn {
   const view = viewOf(bytes);
   const width = leaf.element.type === 'BYTE_ARRAY' ? undefined : widthOf(leaf);
-  const [starts, ends] = [room.offsets(count), room.offsets(count)];
+  const [starts, ends] = [allocator.offsets(count), allocator.offsets(count)];
   let at = 0;
   for (let row = 0; row < count; row++) {
     const length = width ?? view.getUint32(at, true);
@@ -154,7 +154,7 @@ function readSlices(bytes: Buffer, count: number, leaf: Leaf, room: Room): Bytes
     ends[row] = at += length;
   }
   if (at > bytes.length) throw new RangeError('a value runs past its page');
-  return bytesColumn(room.bytes(count), bytes, starts, ends);
+  return bytesColumn(allocator.bytes(count), bytes, starts, ends);
 }
 
 function fromBytes(stored: BytesColumn, { type, element }: Leaf): Column {

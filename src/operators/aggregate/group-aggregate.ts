@@ -20,6 +20,7 @@ import { type Aggregation, madeColumnsOf } from './spec.js';
  * input ends and no later run takes the state up, it gives each row once, at the end.
  */
 export class GroupAggregate implements Operator {
+  readonly keepsNoBatch = true;
   readonly #output: Output;
   readonly #keysOf: (batch: Batch) => CompactKeys;
   readonly #keyTypes: readonly DataType[];

@@ -4,7 +4,7 @@ import type { DataType } from '../../types/data-type.js';
 import { formatTimestamp } from '../../types/time-text.js';
 import type { TimeZone } from '../../types/time-zone.js';
 import { layoutOf, type NamedColumn, type Row } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Operator, OperatorContext, Output, Pause } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
@@ -43,7 +43,7 @@ export class SessionAggregate implements Operator {
   readonly #publisher: Publisher | undefined;
   /** For each key that has changed since it was published, the bounds that its sessions had then. */
   readonly #published = new Map<number, Row[]>();
-  readonly #memo: Memo<[closedBefore: number]>;
+  readonly #valueState: ValueState<[closedBefore: number]>;
   /** The sessions that end before this time have given their rows. */
   #closedBefore = -Infinity;
 
@@ -72,11 +72,11 @@ export class SessionAggregate implements Operator {
     this.#table = new GroupTable(context, name, this.#lists, spec.limits, { onFlush });
     this.#changes = new ChangeList(madeColumnsOf(spec), spec.output);
     this.#failing = new FailingRows(context, madeColumnsOf(spec));
-    this.#memo = new Memo(storage, `${name}/progress`);
+    this.#valueState = new ValueState(storage, `${name}/progress`);
   }
 
   async restore(): Promise<void> {
-    [this.#closedBefore] = (await this.#memo.load()) ?? [-Infinity];
+    [this.#closedBefore] = (await this.#valueState.load()) ?? [-Infinity];
     await this.#table.restore();
   }
 
@@ -117,7 +117,7 @@ export class SessionAggregate implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#closedBefore]);
+    this.#valueState.save([this.#closedBefore]);
     this.#table.flush();
   }
 

@@ -6,7 +6,7 @@ import type { NestedColumn, NumberColumn } from '../../types/column.js';
 import type { DataType } from '../../types/data-type.js';
 import { formatTimestamp } from '../../types/time-text.js';
 import { layoutOf, type NamedColumn, type Row } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
@@ -42,7 +42,7 @@ export class WindowAggregate implements Operator {
   readonly #failing: FailingRows;
   readonly #publisher: Publisher | undefined;
   readonly #late: LateRows;
-  readonly #memo: Memo<[closedUpTo: number]>;
+  readonly #valueState: ValueState<[closedUpTo: number]>;
   /** Even windows by the clock, whose watermark moves in batch mode too. */
   readonly #waitsForEnd: boolean;
   /** The windows that close at this time or before have given their rows. */
@@ -80,11 +80,11 @@ export class WindowAggregate implements Operator {
     this.#changes = new ChangeList(madeColumnsOf(spec), spec.output);
     this.#failing = new FailingRows(context, madeColumnsOf(spec));
     this.#late = new LateRows(context, window.table, input);
-    this.#memo = new Memo(storage, `${name}/progress`);
+    this.#valueState = new ValueState(storage, `${name}/progress`);
   }
 
   async restore(): Promise<void> {
-    [this.#closedUpTo] = (await this.#memo.load()) ?? [-Infinity];
+    [this.#closedUpTo] = (await this.#valueState.load()) ?? [-Infinity];
     await this.#table.restore();
   }
 
@@ -141,7 +141,7 @@ export class WindowAggregate implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#closedUpTo]);
+    this.#valueState.save([this.#closedUpTo]);
     this.#table.flush();
   }
 

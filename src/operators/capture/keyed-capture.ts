@@ -13,7 +13,7 @@ import { compileGroupKeys } from '../aggregate/group-keys.js';
 import { GroupTable, packed } from '../aggregate/group-table.js';
 import { ValuesBySlot } from '../changes/values-by-slot.js';
 import { type Layout, layoutOf, narrowing, positionsIn, type Row } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
@@ -70,7 +70,7 @@ export class KeyedCapture implements Operator {
   readonly #latest = new ValuesBySlot<Latest>();
   readonly #table: GroupTable;
   readonly #seen: SeenEvents;
-  readonly #memo: Memo<[greatestTime: number, truncates: readonly Moment[], deleted: Deleted | null]>;
+  readonly #valueState: ValueState<[greatestTime: number, truncates: readonly Moment[], deleted: Deleted | null]>;
   #greatestTime = -Infinity;
   /** In the order in which they were made. */
   #truncates: readonly Moment[] = [];
@@ -96,12 +96,12 @@ export class KeyedCapture implements Operator {
     this.#changes = new ChangeList(spec.output);
     this.#table = new GroupTable(context, name, this.#latest, spec.limits);
     this.#seen = new SeenEvents(context.storage, `${name}/events`);
-    this.#memo = new Memo(context.storage, `${name}/progress`);
+    this.#valueState = new ValueState(context.storage, `${name}/progress`);
   }
 
   async restore(): Promise<void> {
     await this.#table.restore();
-    [this.#greatestTime, this.#truncates, this.#deleted] = (await this.#memo.load()) ?? [-Infinity, [], null];
+    [this.#greatestTime, this.#truncates, this.#deleted] = (await this.#valueState.load()) ?? [-Infinity, [], null];
   }
 
   async push(_: number, batch: Batch): Promise<void> {
@@ -128,7 +128,7 @@ export class KeyedCapture implements Operator {
 
   snapshot(): void {
     this.#table.flush();
-    this.#memo.save([this.#greatestTime, this.#truncates, this.#deleted]);
+    this.#valueState.save([this.#greatestTime, this.#truncates, this.#deleted]);
   }
 
   async #change(batch: Batch): Promise<void> {

@@ -4,7 +4,7 @@ import type { Value } from '../../types/value.js';
 import { GROUP_MAPS, siftGroups } from '../aggregate/stored-groups.js';
 import type { StateDefinition } from '../definition.js';
 import type { Row } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import { first, least } from '../passes/dealer.js';
 import { cellsOf, type Sieve } from '../passes/erase.js';
 import { dealByKey } from '../passes/rescale.js';
@@ -35,7 +35,7 @@ export const CAPTURE_STATE: StateDefinition<CaptureNode> = {
       return gone.length;
     }
     async function siftDeleted(stays: Sieve): Promise<number> {
-      const memo = new Memo(storage, `${name}/progress`);
+      const memo = new ValueState(storage, `${name}/progress`);
       const saved = await memo.load();
       const deleted = saved?.[2] as readonly [moment: Value, row: Row] | null | undefined;
       if (!saved || !deleted || stays(cellsOf(output, deleted[1]))) return 0;

@@ -6,7 +6,7 @@ import { signOf } from '../aggregate/aggregates.js';
 import { type CompactKeys, compileCompactKeys } from '../aggregate/group-keys.js';
 import { GroupTable } from '../aggregate/group-table.js';
 import { type Layout, layoutOf, narrowing, type Row } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Operator, OperatorContext, Output, Pause } from '../operator.js';
 import type { Progress } from '../progress.js';
 import { ChangeList } from '../rows/change-list.js';
@@ -29,7 +29,7 @@ export class FinalTable implements Operator {
   readonly #changes: ChangeList;
   readonly #rows = new ValuesBySlot<Copies>();
   readonly #table: GroupTable;
-  readonly #memo: Memo<[hasChanged: boolean]>;
+  readonly #valueState: ValueState<[hasChanged: boolean]>;
   readonly #pause: Pause | undefined;
   #hasChanged = false;
 
@@ -42,11 +42,11 @@ export class FinalTable implements Operator {
     this.#later = spec.later?.rows === 'whole' ? undefined : spec.later;
     this.#changes = new ChangeList(spec.output);
     this.#table = new GroupTable(context, name, this.#rows, spec.limits);
-    this.#memo = new Memo(context.storage, `${name}/progress`);
+    this.#valueState = new ValueState(context.storage, `${name}/progress`);
   }
 
   async restore(): Promise<void> {
-    [this.#hasChanged] = (await this.#memo.load()) ?? [false];
+    [this.#hasChanged] = (await this.#valueState.load()) ?? [false];
     await this.#table.restore();
   }
 
@@ -75,7 +75,7 @@ export class FinalTable implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#hasChanged]);
+    this.#valueState.save([this.#hasChanged]);
     this.#table.flush();
   }
 

@@ -1,18 +1,18 @@
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { OperatorContext } from '../operator.js';
 import { combineProgress, NO_PROGRESS, type Progress } from '../progress.js';
 
 /** How far both sides of a join have come. Its watermark outlasts the run. */
 export class JoinProgress {
-  readonly #memo: Memo<[watermark: number]>;
+  readonly #valueState: ValueState<[watermark: number]>;
   current = NO_PROGRESS;
 
   constructor({ storage }: OperatorContext, name: string) {
-    this.#memo = new Memo(storage, `${name}/progress`);
+    this.#valueState = new ValueState(storage, `${name}/progress`);
   }
 
   async restore(): Promise<void> {
-    const [watermark] = (await this.#memo.load()) ?? [-Infinity];
+    const [watermark] = (await this.#valueState.load()) ?? [-Infinity];
     this.current = { ...NO_PROGRESS, watermark };
   }
 
@@ -23,6 +23,6 @@ export class JoinProgress {
   }
 
   snapshot(): void {
-    this.#memo.save([this.current.watermark]);
+    this.#valueState.save([this.current.watermark]);
   }
 }

@@ -1,5 +1,5 @@
 import { type Batch, sliceRows } from '../../types/batch.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import { Demand, type Operator, type OperatorContext, type Output } from '../operator.js';
 import { NO_PROGRESS, type Progress } from '../progress.js';
 
@@ -8,7 +8,7 @@ export class Limit implements Operator {
   readonly #output: Output;
   readonly #from: number;
   readonly #to: number;
-  readonly #memo: Memo<[seen: number]>;
+  readonly #valueState: ValueState<[seen: number]>;
   readonly #endsEarly: boolean;
   #seen = 0;
   #progress = NO_PROGRESS;
@@ -18,11 +18,11 @@ export class Limit implements Operator {
     this.#from = offset;
     this.#to = offset + count;
     this.#endsEarly = pause === undefined;
-    this.#memo = new Memo(storage, name);
+    this.#valueState = new ValueState(storage, name);
   }
 
   async restore(): Promise<void> {
-    [this.#seen] = (await this.#memo.load()) ?? [0];
+    [this.#seen] = (await this.#valueState.load()) ?? [0];
   }
 
   async push(_: number, batch: Batch): Promise<void> {
@@ -47,6 +47,6 @@ export class Limit implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#seen]);
+    this.#valueState.save([this.#seen]);
   }
 }

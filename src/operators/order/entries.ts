@@ -13,7 +13,7 @@ import type { Batch } from '../../types/batch.js';
 import { viewOf } from '../../types/bytes.js';
 import { type Column, columnOf } from '../../types/column.js';
 import { copyWords } from '../../types/gather.js';
-import { ReusedRoom } from '../../types/room.js';
+import { Arena } from '../../types/allocator.js';
 import type { OrderKey } from '../aggregate/accumulator.js';
 import { layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
 import { packTexts, textsOf, unpackRows } from '../rows/byte-strings.js';
@@ -35,25 +35,25 @@ export class EntryCodec {
   serial = 0;
   readonly #sections: readonly ((batch: Batch) => PackedRows)[];
   readonly #kept: readonly NamedColumn[];
-  readonly #room = new ReusedRoom();
+  readonly #allocator = new Arena();
 
   constructor(ordering: Ordering, input: readonly NamedColumn[], kept: readonly NamedColumn[], env: Environment) {
-    const [layout, room] = [layoutOf(input), this.#room];
+    const [layout, allocator] = [layoutOf(input), this.#allocator];
     const columnsOf = (exprs: readonly Expr[]): ((batch: Batch) => Column[]) => {
       const compiled = exprs.map((expr) => compileExpression(expr, layout, env));
       return (batch) => compiled.map((evaluate) => evaluate(batch));
     };
     const sortKeysOf = (keys: readonly OrderKey[]): ((batch: Batch) => PackedRows) => {
       const [types, columns] = [keys.map(({ expr }) => expr.type), columnsOf(keys.map(({ expr }) => expr))];
-      return (batch) => encodeSortKeys(types, keys, columns(batch), batch.length, room);
+      return (batch) => encodeSortKeys(types, keys, columns(batch), batch.length, allocator);
     };
     const [types, partitionColumns] = [ordering.partitionBy.map(({ type }) => type), columnsOf(ordering.partitionBy)];
     const keptPositions = positionsIn(layout, layoutOf(kept));
     this.#sections = [
-      (batch) => encodeKeys(types, partitionColumns(batch), batch.length, true, room),
+      (batch) => encodeKeys(types, partitionColumns(batch), batch.length, true, allocator),
       sortKeysOf(ordering.orderBy),
       sortKeysOf(ordering.ties),
-      (batch) => encodeRows(pickColumns(batch.columns, keptPositions), batch.length, room),
+      (batch) => encodeRows(pickColumns(batch.columns, keptPositions), batch.length, allocator),
     ];
     this.#kept = kept;
   }
@@ -66,12 +66,12 @@ export class EntryCodec {
   /** As `encode`, in memory that the next call uses again. */
   encodePacked(batch: Batch, dues?: Float64Array): PackedRows {
     const { length } = batch;
-    this.#room.clear();
+    this.#allocator.clear();
     const sections = this.#sections.map((encode) => encode(batch));
-    const offsets = this.#room.offsets(length + 1).fill(FLOAT_BYTES + TAIL_BYTES, 1);
+    const offsets = this.#allocator.offsets(length + 1).fill(FLOAT_BYTES + TAIL_BYTES, 1);
     for (const section of sections) addLengths(section.offsets, offsets);
-    const entries = allocateRows(offsets, this.#room);
-    const [view, cursors] = [viewOf(entries.bytes), this.#room.offsets(length)];
+    const entries = allocateRows(offsets, this.#allocator);
+    const [view, cursors] = [viewOf(entries.bytes), this.#allocator.offsets(length)];
     writeDuesAndSerials(view, offsets, dues, this.serial, cursors);
     this.serial += length;
     sections.forEach((section, index) => {

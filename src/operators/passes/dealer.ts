@@ -1,4 +1,4 @@
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import { ALL_KEYS, type ByteString } from '../../state/byte-string.js';
 import type { Storage } from '../../state/storage.js';
 import { AsofError } from '../../types/errors.js';
@@ -76,11 +76,11 @@ export class Dealer {
   /** Gives every task the same figures, each made by its own rule. */
   async merge(map: string, ...merges: readonly Merge[]): Promise<Value[] | undefined> {
     this.dealt.add(map);
-    const loaded = await Promise.all(this.earlier.map((storage) => new Memo(storage, map).load()));
+    const loaded = await Promise.all(this.earlier.map((storage) => new ValueState(storage, map).load()));
     const saved = loaded.filter((figures) => figures !== undefined);
     if (saved.length === 0) return undefined;
     const merged = saved[0].map((_, at) => (merges[at] ?? first)(saved.map((figures) => figures[at])));
-    for (const storage of this.later) new Memo(storage, map).save(merged);
+    for (const storage of this.later) new ValueState(storage, map).save(merged);
     return merged;
   }
 }

@@ -4,7 +4,7 @@ import type { Field } from '../../types/data-type.js';
 import { assert } from '../../types/errors.js';
 import type { MaybePromise } from '../../types/value.js';
 import { type Layout, layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Demand, Operator, OperatorContext, Output } from '../operator.js';
 import { combineProgress, NO_PROGRESS, passedOverAt, type Progress } from '../progress.js';
 import { Forwarded, type OutputTime } from './forwarded.js';
@@ -53,7 +53,9 @@ export class Process implements Operator {
   readonly #storedRuns: StoredRuns;
   readonly #forwarded: Forwarded;
   readonly #timelines: Readonly<Record<TimeDomain, Timeline>>;
-  readonly #memo: Memo<[greatest: number, ticked: number, watermark: number, endTime: number | null, ended: boolean]>;
+  readonly #valueState: ValueState<
+    [greatest: number, ticked: number, watermark: number, endTime: number | null, ended: boolean]
+  >;
   #opened: { readonly instance: ProgramInstance; readonly stores: StoreSet } | undefined;
   #inputs = NO_PROGRESS;
   /** Of the inputs that have an event time. */
@@ -85,14 +87,14 @@ export class Process implements Operator {
       eventTime: new Timeline(new Timers(storage, `${name}/event-timers`), 0),
       clock: new Timeline(new Timers(storage, `${name}/clock-timers`), context.env.now()),
     };
-    this.#memo = new Memo(storage, `${name}/progress`);
+    this.#valueState = new ValueState(storage, `${name}/progress`);
   }
 
   async restore(): Promise<void> {
     const context = this.#context;
     const { program, ports, joinedStores } = this.#spec;
     const { eventTime, clock } = this.#timelines;
-    const saved = await this.#memo.load();
+    const saved = await this.#valueState.load();
     if (saved)
       [this.#greatestTime, eventTime.tickedUpTo, this.#forwarded.watermark, this.#endTime, this.#hasEnded] = saved;
     for await (const run of this.#storedRuns.read(program.name)) this.#inbox.restore(run, context.now());
@@ -168,7 +170,7 @@ export class Process implements Operator {
 
   snapshot(): void {
     const { tickedUpTo } = this.#timelines.eventTime;
-    this.#memo.save([this.#greatestTime, tickedUpTo, this.#forwarded.watermark, this.#endTime, this.#hasEnded]);
+    this.#valueState.save([this.#greatestTime, tickedUpTo, this.#forwarded.watermark, this.#endTime, this.#hasEnded]);
     this.#storedRuns.write(this.#inbox.runs);
   }
 

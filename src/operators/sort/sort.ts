@@ -6,7 +6,7 @@ import type { PackedRows } from '../../state/rows/row-codec.js';
 import type { Batch } from '../../types/batch.js';
 import { groupBy } from '../../types/group-by.js';
 import type { NamedColumn } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import { bestInMap, type BestRows } from '../order/best-rows.js';
 import { decodeEntries, decodePackedEntries, EntryCodec, groupOf, type Ordering } from '../order/entries.js';
@@ -57,7 +57,7 @@ export class Sort implements Operator {
   readonly #held: OrderedMap;
   /** Holds the rows in place of the map, where all go at the end and nothing outlasts the run. */
   readonly #sorter: ExternalSort | undefined;
-  readonly #memo: Memo<[serial: number, releasedUpTo: number]>;
+  readonly #valueState: ValueState<[serial: number, releasedUpTo: number]>;
   #releasedUpTo = -Infinity;
   /** No entry is less. A map on disk would pass over all that are deleted, each time that it is read from the start. */
   #heldFrom: ByteString = '';
@@ -75,11 +75,11 @@ export class Sort implements Operator {
     this.#held = this.#maps.open('rows');
     this.#best = best <= BEST_MAX && !isByTime ? bestInMap(this.#held, Math.max(1, best)) : undefined;
     this.#sorter = release || this.#best || storage.hasBackend ? undefined : new ExternalSort(memory, PURPOSE);
-    this.#memo = new Memo(storage, `${spec.name}/progress`);
+    this.#valueState = new ValueState(storage, `${spec.name}/progress`);
   }
 
   async restore(): Promise<void> {
-    [this.#codec.serial, this.#releasedUpTo] = (await this.#memo.load()) ?? [0, -Infinity];
+    [this.#codec.serial, this.#releasedUpTo] = (await this.#valueState.load()) ?? [0, -Infinity];
   }
 
   async push(_: number, rows: Batch): Promise<void> {
@@ -112,7 +112,7 @@ export class Sort implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#codec.serial, this.#releasedUpTo]);
+    this.#valueState.save([this.#codec.serial, this.#releasedUpTo]);
   }
 
   async close(): Promise<void> {

@@ -6,7 +6,7 @@ import { type Column, columnKindOf } from '../../types/column.js';
 import { AsofError } from '../../types/errors.js';
 import type { Value } from '../../types/value.js';
 import type { NamedColumn } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { OperatorContext } from '../operator.js';
 import { columnLabelsOf } from '../refit.js';
 import { textAt, textsOf } from '../rows/byte-strings.js';
@@ -44,7 +44,7 @@ export class Corrections {
   readonly #matcher: Matcher;
   readonly #timesOf: (batch: Batch) => Times;
   readonly #joined: JoinedEvents;
-  readonly #memo: Memo<[finalUpTo: number, latestTime: number, nextId: number, columns: string]>;
+  readonly #valueState: ValueState<[finalUpTo: number, latestTime: number, nextId: number, columns: string]>;
   readonly #columns: string;
   #nextId = 0;
 
@@ -53,12 +53,12 @@ export class Corrections {
     this.#matcher = matcher;
     this.#timesOf = timesOf;
     this.#joined = new JoinedEvents(storage, spec.name);
-    this.#memo = new Memo(storage, `${spec.name}/corrections`);
+    this.#valueState = new ValueState(storage, `${spec.name}/corrections`);
     this.#columns = columnLabelsOf([...spec.input, ...spec.result]).join(', ');
   }
 
   async restore(): Promise<void> {
-    const saved = await this.#memo.load();
+    const saved = await this.#valueState.load();
     if (saved === undefined) return;
     [this.finalUpTo, this.latestTime, this.#nextId] = saved;
     if (saved[3] === this.#columns || this.latestTime < this.finalUpTo) return;
@@ -69,7 +69,7 @@ export class Corrections {
   }
 
   snapshot(): void {
-    this.#memo.save([this.finalUpTo, this.latestTime, this.#nextId, this.#columns]);
+    this.#valueState.save([this.finalUpTo, this.latestTime, this.#nextId, this.#columns]);
   }
 
   /**

@@ -16,9 +16,9 @@ import { isOpenEnd } from '../../types/calendar.js';
 import { type Column, columnKindOf, type NumberColumn } from '../../types/column.js';
 import { type DataType, isMoment } from '../../types/data-type.js';
 import { placeAt } from '../../types/provenance.js';
-import { ReusedRoom, type Room } from '../../types/room.js';
+import { Arena, type Allocator } from '../../types/allocator.js';
 import { type Layout, layoutOf, pickColumns, positionsIn } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import { NO_PROGRESS, type Progress } from '../progress.js';
 import { StepMaps } from '../rows/step-maps.js';
@@ -77,7 +77,7 @@ export class Dimension implements Operator, Versions {
   /** Absent if the versions are in a back end. */
   readonly #reservation: Reservation | undefined;
   readonly #placement: Placement;
-  readonly #keysOf: (batch: Batch, times: Times, room: Room) => PackedKeys;
+  readonly #keysOf: (batch: Batch, times: Times, allocator: Allocator) => PackedKeys;
   readonly #timesOf: (batch: Batch) => Times;
   readonly #endsOf: ((batch: Batch) => Times) | undefined;
   readonly #ranksOf: ((batch: Batch) => Column) | undefined;
@@ -85,11 +85,11 @@ export class Dimension implements Operator, Versions {
   readonly #timesAreMoments: boolean;
   readonly #followsLog: boolean;
   readonly #capturedRows: CapturedRows | undefined;
-  readonly #memo: Memo<[streamTime: number, joinedUpTo: number]>;
+  readonly #valueState: ValueState<[streamTime: number, joinedUpTo: number]>;
   readonly #oldestTimes: (() => number)[] = [];
   readonly #listeners: ((changes: VersionChanges) => Promise<void>)[] = [];
   readonly #toInstant: ((local: number) => number) | undefined;
-  readonly #room = new ReusedRoom();
+  readonly #allocator = new Arena();
   readonly #streamTime = new StreamTime();
   readonly #version = new NewVersion();
   #answersAtOnce: boolean;
@@ -124,7 +124,7 @@ export class Dimension implements Operator, Versions {
       spec.followsLog === 'by-row'
         ? new CapturedRows(new StepMaps(context, spec.name, 'a join').open('rows'))
         : undefined;
-    this.#memo = new Memo(storage, `${spec.name}/progress`);
+    this.#valueState = new ValueState(storage, `${spec.name}/progress`);
   }
 
   get horizon(): number {
@@ -176,17 +176,17 @@ export class Dimension implements Operator, Versions {
   }
 
   async restore(): Promise<void> {
-    [this.#streamTime.greatest, this.#joinedUpTo] = (await this.#memo.load()) ?? [-Infinity, -Infinity];
+    [this.#streamTime.greatest, this.#joinedUpTo] = (await this.#valueState.load()) ?? [-Infinity, -Infinity];
   }
 
   async push(_: number, batch: Batch): Promise<void> {
-    this.#room.clear();
+    this.#allocator.clear();
     const own = this.#timesOf(batch);
     // The log's order may move a version's start.
     const times = this.#followsLog ? { ...own, values: own.values.slice(0, batch.length) } : own;
     const ends = this.#endsOf?.(batch);
-    const packedKeys = this.#keysOf(batch, times, this.#room);
-    const keys = this.partitioned ? NO_KEYS : await this.table.load(packedKeys, true, this.#room);
+    const packedKeys = this.#keysOf(batch, times, this.#allocator);
+    const keys = this.partitioned ? NO_KEYS : await this.table.load(packedKeys, true, this.#allocator);
     const put = this.partitioned ? putterInto(this.partitioned, packedKeys) : this.#putter(batch, keys);
     const captured = this.#putAll(batch, packedKeys, times, ends, put);
     const isRestated = await this.#putCaptured(captured, packedKeys, times, put);
@@ -217,7 +217,7 @@ export class Dimension implements Operator, Versions {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#streamTime.greatest, this.#joinedUpTo]);
+    this.#valueState.save([this.#streamTime.greatest, this.#joinedUpTo]);
   }
 
   #progress(): Progress {
@@ -303,7 +303,11 @@ export class Dimension implements Operator, Versions {
   ): Map<number, NewVersion> {
     const { kinds, provenance } = batch;
     const captured = new Map<number, NewVersion>();
-    const { bytes, offsets } = encodeRows(pickColumns(batch.columns, this.#storedPositions), batch.length, this.#room);
+    const { bytes, offsets } = encodeRows(
+      pickColumns(batch.columns, this.#storedPositions),
+      batch.length,
+      this.#allocator,
+    );
     const ranks = (this.#ranksOf?.(batch) as NumberColumn | undefined)?.values;
     const version = this.#version;
     version.payload = bytes;

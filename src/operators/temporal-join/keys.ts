@@ -9,7 +9,7 @@ import type { Batch } from '../../types/batch.js';
 import { fillAtNulls } from '../../types/column.js';
 import type { Field } from '../../types/data-type.js';
 import { AsofError } from '../../types/errors.js';
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import type { Value } from '../../types/value.js';
 import type { Layout } from '../layout.js';
 import type { Times } from './times.js';
@@ -61,13 +61,13 @@ export function compileKeys(
   exprs: readonly Expr[],
   layout: Layout,
   env: Environment,
-): (batch: Batch, times: Times, room?: Room) => PackedKeys {
+): (batch: Batch, times: Times, allocator?: Allocator) => PackedKeys {
   const types = exprs.map((expr) => expr.type);
   const nullable = nullableOf(keyFieldsOf(exprs));
   const compiled = exprs.map((expr) => compileExpression(expr, layout, env));
-  return (batch, times, room) => {
+  return (batch, times, allocator) => {
     const columns = compiled.map((evaluate) => evaluate(batch));
-    const keys = encodeKeys(types, columns, batch.length, nullable, room);
+    const keys = encodeKeys(types, columns, batch.length, nullable, allocator);
     fillAtNulls(keys.nulls, times.nulls, 1);
     return keys;
   };

@@ -8,7 +8,7 @@ import { fallBack, looksForward, type MatchRule } from '../../state/versions/mat
 import { Miss } from '../../state/versions/miss-reasons.js';
 import { type Batch, keepRows, withColumns } from '../../types/batch.js';
 import { type Column, fillAtNulls } from '../../types/column.js';
-import { OWN_ARRAYS, type Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Allocator } from '../../types/allocator.js';
 import type { Layout, NamedColumn } from '../layout.js';
 import { compileKeys } from './keys.js';
 import { factColumn, type MatchFact } from './match-facts.js';
@@ -40,7 +40,7 @@ export interface Matches extends BatchMatches {
 /** Finds each event's version, by what the table holds now. */
 export class Matcher {
   readonly looksForward: boolean;
-  readonly keysOf: (batch: Batch, times: Times, room?: Room) => PackedKeys;
+  readonly keysOf: (batch: Batch, times: Times, allocator?: Allocator) => PackedKeys;
   readonly #versions: Pick<Versions, 'table' | 'prunedUpTo'>;
   readonly #rules: MatchRules;
   readonly #passing: ((batch: Batch) => Int32Array) | undefined;
@@ -70,17 +70,17 @@ export class Matcher {
   }
 
   /** The keys of events before the horizon are pruned first, so that `expired` does not depend on when a sweep came by. */
-  async match(batch: Batch, times: Times, horizon: number, room = OWN_ARRAYS): Promise<Matches> {
+  async match(batch: Batch, times: Times, horizon: number, allocator = OWN_ARRAYS): Promise<Matches> {
     const { table, prunedUpTo = -Infinity } = this.#versions;
-    const packed = this.keysOf(batch, times, room);
-    const keys = await table.load(packed, false, room);
+    const packed = this.keysOf(batch, times, allocator);
+    const keys = await table.load(packed, false, allocator);
     table.settle();
     const keptFrom = Math.max(horizon, prunedUpTo);
     if (keptFrom > -Infinity) {
       for (let row = 0; row < keys.length; row++)
         if (keys[row] >= 0 && times.values[row] < keptFrom) table.prune(keys[row], keptFrom);
     }
-    return this.matchLoaded(batch, packed, keys, times, room);
+    return this.matchLoaded(batch, packed, keys, times, allocator);
   }
 
   /** As `match`, given the keys and their ids in the settled index. A version that `isElsewhere` is given untested. */
@@ -89,12 +89,12 @@ export class Matcher {
     packed: PackedKeys,
     keys: Int32Array,
     times: Times,
-    room: Room,
+    allocator: Allocator,
     rule: MatchRule = this.#rules,
     isElsewhere?: (row: number, entry: number) => boolean,
   ): Matches {
     const { table } = this.#versions;
-    const found = matchAll(table.index, keys, times.values, times.fines, rule, room);
+    const found = matchAll(table.index, keys, times.values, times.fines, rule, allocator);
     const { nearest } = found;
     fillAtNulls(nearest, packed.nulls, Miss.nullKey);
     if (found.matched !== nearest) fillAtNulls(found.matched, packed.nulls, Miss.nullKey);
@@ -105,16 +105,16 @@ export class Matcher {
   }
 
   /** The columns of `resultColumnsOf`, for each event. It takes ownership of `payloads`: do not read that afterwards. */
-  resultOf({ keys, matched, payloads }: Matches, room?: Room): Column[] {
+  resultOf({ keys, matched, payloads }: Matches, allocator?: Allocator): Column[] {
     const { index } = this.#versions.table;
     const facts = this.#facts.map(({ fact, column }) => factColumn(fact, column.type, index, keys, matched));
-    return [...this.#columnsAt(payloads, room), ...facts];
+    return [...this.#columnsAt(payloads, allocator), ...facts];
   }
 
-  #columnsAt(payloads: Uint32Array, room?: Room): Column[] {
+  #columnsAt(payloads: Uint32Array, allocator?: Allocator): Column[] {
     const arena = this.#versions.table.index.payloads;
     arena.prefetch(payloads, payloads.length);
-    const columns = decodeRows(this.#decodedKinds, arena.bytes, payloads, room);
+    const columns = decodeRows(this.#decodedKinds, arena.bytes, payloads, allocator);
     return this.#stored.map((stored) => columns[stored]);
   }
 

@@ -12,7 +12,7 @@ import { viewOf } from '../../types/bytes.js';
 import { type Column, columnKindOf } from '../../types/column.js';
 import { AsofError } from '../../types/errors.js';
 import { copyWords, gatherColumn } from '../../types/gather.js';
-import { ReusedRoom } from '../../types/room.js';
+import { Arena } from '../../types/allocator.js';
 import { isRowFault, type RowFailure } from '../../types/row-failures.js';
 import { keptColumns, layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
 import type { OperatorContext, Output } from '../operator.js';
@@ -60,7 +60,7 @@ export class PartitionedLookup extends PartitionedJoin {
   readonly #readKinds: readonly Column['kind'][];
   readonly #resultKinds: readonly Column['kind'][];
   readonly #batches = new RecordBatches();
-  readonly #room = new ReusedRoom();
+  readonly #allocator = new Arena();
   #results = new ByteWriter();
 
   constructor(output: Output, context: OperatorContext, options: LookupOptions) {
@@ -83,8 +83,8 @@ export class PartitionedLookup extends PartitionedJoin {
   add(events: Batch, { bytes, offsets, nulls }: PackedKeys, { values, fines }: Times): void {
     const { spool, probes } = this.round();
     const first = spool.add(events);
-    this.#room.clear();
-    const read = encodeRows(pickColumns(events.columns, this.#readPositions), events.length, this.#room);
+    this.#allocator.clear();
+    const read = encodeRows(pickColumns(events.columns, this.#readPositions), events.length, this.#allocator);
     const [keys, rows] = [viewOf(bytes), viewOf(read.bytes)];
     for (let row = 0; row < events.length; row++) {
       const from = offsets[row];
@@ -130,12 +130,12 @@ export class PartitionedLookup extends PartitionedJoin {
   }
 
   protected async emit(events: Batch, position: number, merge: PositionMerge): Promise<void> {
-    const room = this.output.keepsNoBatch ? this.#room : undefined;
-    this.#room.clear();
-    if (room === undefined) this.#results = new ByteWriter();
+    const allocator = this.output.keepsNoBatch ? this.#allocator : undefined;
+    this.#allocator.clear();
+    if (allocator === undefined) this.#results = new ByteWriter();
     const results = this.#results;
     results.length = 0;
-    const [matched, cursors] = [this.#room.ints(events.length), this.#room.offsets(events.length)];
+    const [matched, cursors] = [this.#allocator.ints(events.length), this.#allocator.offsets(events.length)];
     const failures: RowFailure[] = [];
     for (let answer = merge.next(); answer !== undefined; answer = merge.next()) {
       const row = answer.order - position;
@@ -148,7 +148,7 @@ export class PartitionedLookup extends PartitionedJoin {
       const message = answer.bytes.toString('utf8', answer.bodyStart, answer.end);
       failures.push({ row, error: new AsofError('evaluation', message) });
     }
-    const result = decodeRows(this.#resultKinds, results.bytes, cursors, room);
+    const result = decodeRows(this.#resultKinds, results.bytes, cursors, allocator);
     if (failures.length === 0) return this.#options.emit(events, result, matched);
     const rows = this.#failing.report(events, failures);
     return this.#options.emit(
@@ -160,22 +160,22 @@ export class PartitionedLookup extends PartitionedJoin {
 
   #read(records: RecordBatch): Pick<Probes, 'records' | 'events' | 'fines'> {
     const { length, bytes, view, starts, keys } = records;
-    const room = this.#room;
-    room.clear();
-    const [fines, cursors] = [room.ints(length), room.offsets(length)];
+    const allocator = this.#allocator;
+    allocator.clear();
+    const [fines, cursors] = [allocator.ints(length), allocator.offsets(length)];
     for (let row = 0; row < length; row++) {
       fines[row] = view.getInt32(starts[row] + FINE, true);
       keys.nulls[row] = bytes[starts[row] + HAS_NO_KEY];
       cursors[row] = starts[row] + PROBE_BYTES;
     }
-    return { records, fines, events: batchOf(length, decodeRows(this.#readKinds, bytes, cursors, room)) };
+    return { records, fines, events: batchOf(length, decodeRows(this.#readKinds, bytes, cursors, allocator)) };
   }
 
   /** Answers the probes from `from` up to `to`. Those for which the condition fails with an error are found by halving. */
   #lookUp(probes: Probes, from: number, to: number): void {
     const { records, partition } = probes;
     const { index } = this.#options.versions.table;
-    const room = this.#room;
+    const allocator = this.#allocator;
     const { bytes, offsets, nulls } = records.keys;
     const keys = { bytes, offsets: offsets.subarray(from, to + 1), nulls: nulls.subarray(from, to) };
     const times = {
@@ -191,9 +191,9 @@ export class PartitionedLookup extends PartitionedJoin {
       fallsBack && index.shape.keepsTies ? (row: number, entry: number) => homeOf(row, entry) !== partition : undefined;
     let matches: Matches;
     try {
-      const ids = index.keys.idsOf(keys, false, room);
+      const ids = index.keys.idsOf(keys, false, allocator);
       const events = sliceRows(probes.events, from, to);
-      matches = this.#matcher.matchLoaded(events, keys, ids, times, room, probes.rule, isElsewhere);
+      matches = this.#matcher.matchLoaded(events, keys, ids, times, allocator, probes.rule, isElsewhere);
     } catch (error) {
       if (!isRowFault(error)) throw error;
       if (to - from === 1) return answerWith(probes, from, FAILED, viewOf(Buffer.from(error.message)));
@@ -201,7 +201,7 @@ export class PartitionedLookup extends PartitionedJoin {
       return this.#lookUp(probes, (from + to) >> 1, to);
     }
     const { matched } = matches;
-    const results = encodeRows(this.#matcher.resultOf(matches, room), to - from, room);
+    const results = encodeRows(this.#matcher.resultOf(matches, allocator), to - from, allocator);
     const view = viewOf(results.bytes);
     for (let row = 0; row < matched.length; row++) {
       const entry = matched[row];

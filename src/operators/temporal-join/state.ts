@@ -6,7 +6,7 @@ import { type Batch, rowAt, withColumns } from '../../types/batch.js';
 import { DOUBLE } from '../../types/data-type.js';
 import type { StateDefinition } from '../definition.js';
 import { layoutOf } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import { type Dealer, greatest, least } from '../passes/dealer.js';
 import { cellsOf, type Holding, type Sieve, type StepPlace, typesOf } from '../passes/erase.js';
 import { columnLabelsOf } from '../refit.js';
@@ -52,7 +52,7 @@ async function dealJoined(dealer: Dealer, { name, columns, place }: EventsToDeal
       all[target].add(joined.place.slice(0, keyEnd), time, nextId++, joined);
     }
   }
-  for (const storage of dealer.later) new Memo(storage, `${name}/corrections`).save(figures.with(2, nextId));
+  for (const storage of dealer.later) new ValueState(storage, `${name}/corrections`).save(figures.with(2, nextId));
 }
 
 function eventsOf(join: TemporalJoinNode, place: StepPlace): Holding[] {
@@ -63,7 +63,7 @@ function eventsOf(join: TemporalJoinNode, place: StepPlace): Holding[] {
   const joined = [...input, ...resultColumnsOf(join)];
   const columns = [...joined, ...keyColumns];
   async function sift(stays: Sieve): Promise<number> {
-    const saved = await new Memo(storage, `${name}/corrections`).load();
+    const saved = await new ValueState(storage, `${name}/corrections`).load();
     const fits = saved?.[3] === columnLabelsOf(joined).join(', ');
     const events = new JoinedEvents(storage, name);
     let count = 0;

@@ -4,10 +4,10 @@ import type { Baseline } from '../../state/versions/baseline.js';
 import { type Batch, keepRows, withColumns } from '../../types/batch.js';
 import type { Column } from '../../types/column.js';
 import { isMoment } from '../../types/data-type.js';
-import { ReusedRoom } from '../../types/room.js';
+import { Arena } from '../../types/allocator.js';
 import { awaitedFailuresOf } from '../../types/row-failures.js';
 import { layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import { Demand, type Operator, type OperatorContext, type Output } from '../operator.js';
 import { NO_PROGRESS, passedOverAt, type Progress } from '../progress.js';
 import { EarlyRows } from '../rows/early-rows.js';
@@ -57,11 +57,11 @@ export class TemporalJoin implements Operator {
   readonly #corrections: Corrections | undefined;
   /** Set where the end is a pause, unless it looks up the current version. */
   readonly #dependence: Dependence | undefined;
-  readonly #memo: Memo<[streamTime: number]>;
+  readonly #valueState: ValueState<[streamTime: number]>;
   readonly #outputPositions: readonly number[];
   readonly #looksAhead: boolean;
   readonly #toInstant: ((local: number) => number) | undefined;
-  readonly #room = new ReusedRoom();
+  readonly #allocator = new Arena();
   readonly #streamTime = new StreamTime();
   #events = NO_PROGRESS;
   readonly #checkKeys: ((batch: Batch) => void) | undefined;
@@ -90,7 +90,7 @@ export class TemporalJoin implements Operator {
     const timesOf = (this.#timesOf = compileTimes(spec.time, input, env, Infinity));
     const stored = storage.hasBackend ? storage.map(waitingMapOf(spec.name)) : undefined;
     this.#waiting = new WaitingEvents(spec.input, timesOf, stored);
-    this.#memo = new Memo(storage, `${spec.name}/progress`);
+    this.#valueState = new ValueState(storage, `${spec.name}/progress`);
     const result = resultColumnsOf(spec);
     this.#outputPositions = positionsIn([...input, ...layoutOf(result)], layoutOf(spec.output));
     this.#looksAhead = this.#matcher.looksForward || spec.rules.orEarliest;
@@ -121,7 +121,7 @@ export class TemporalJoin implements Operator {
   }
 
   async restore(): Promise<void> {
-    [this.#streamTime.greatest] = (await this.#memo.load()) ?? [-Infinity];
+    [this.#streamTime.greatest] = (await this.#valueState.load()) ?? [-Infinity];
     await this.#corrections?.restore();
     await this.#dependence?.reach.restore();
     await this.#waiting.restore(this.#context.now(), this.#spec.dimension.table);
@@ -208,7 +208,7 @@ export class TemporalJoin implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#streamTime.greatest]);
+    this.#valueState.save([this.#streamTime.greatest]);
     this.#waiting.snapshot();
     this.#corrections?.snapshot();
     this.#dependence?.reach.snapshot();
@@ -231,8 +231,8 @@ export class TemporalJoin implements Operator {
     const { partitioned: versions, storedKinds } = this.#versions;
     if (versions === undefined) return undefined;
     const emit = (events: Batch, result: readonly Column[], matched: Int32Array): Promise<void> => {
-      this.#room.clear();
-      return this.#emit(events, result, matched, this.#matcher.keysOf(events, this.#timesOf(events), this.#room));
+      this.#allocator.clear();
+      return this.#emit(events, result, matched, this.#matcher.keysOf(events, this.#timesOf(events), this.#allocator));
     };
     return new PartitionedLookup(this.#output, this.#context, { spec: this.#spec, versions, storedKinds, emit });
   }
@@ -316,19 +316,19 @@ export class TemporalJoin implements Operator {
   async #join({ batch, times }: Pick<EventGroup, 'batch' | 'times'>, horizon: number): Promise<void> {
     const partitioned = this.#partitioned;
     if (partitioned !== undefined) {
-      this.#room.clear();
+      this.#allocator.clear();
       const keyed = this.#failing.attempt(batch, (events) => {
         const own = events === batch ? times : this.#timesOf(events);
-        return { events, times: own, keys: this.#matcher.keysOf(events, own, this.#room) };
+        return { events, times: own, keys: this.#matcher.keysOf(events, own, this.#allocator) };
       });
       return keyed.events.length > 0 ? partitioned.add(keyed.events, keyed.keys, keyed.times) : undefined;
     }
-    const room = this.keepsNoBatch && this.#output.keepsNoBatch ? this.#room : undefined;
-    room?.clear();
+    const allocator = this.keepsNoBatch && this.#output.keepsNoBatch ? this.#allocator : undefined;
+    allocator?.clear();
     let matches: Matches;
     try {
       this.#checkKeys?.(batch);
-      matches = await this.#matcher.match(batch, times, horizon, room);
+      matches = await this.#matcher.match(batch, times, horizon, allocator);
     } catch (error) {
       return this.#join(
         this.#waiting.groupOf(keepRows(batch, await this.#rowsThatMatch(batch, horizon, error))),
@@ -336,7 +336,7 @@ export class TemporalJoin implements Operator {
       );
     }
     this.#dependence?.note(times, matches);
-    let result: readonly Column[] = this.#matcher.resultOf(matches, room);
+    let result: readonly Column[] = this.#matcher.resultOf(matches, allocator);
     // Once the dimension has ended, only a later run can bring a version.
     if (this.#corrections !== undefined && (!this.#rule.dimension.ended || this.#context.storage.resumable)) {
       result = await this.#corrections.admit(batch, times, matches, result);

@@ -7,7 +7,7 @@ import { BIGINT } from '../../types/data-type.js';
 import { groupBy } from '../../types/group-by.js';
 import { signOf } from '../aggregate/aggregates.js';
 import { keptColumns, type Layout, layoutOf, type NamedColumn, pickColumns, positionsIn } from '../layout.js';
-import { Memo } from '../memo.js';
+import { ValueState } from '../value-state.js';
 import type { Operator, OperatorContext, Output } from '../operator.js';
 import { bestInMap, bestInTable, type BestRows, type Leaders } from '../order/best-rows.js';
 import { EntryCodec, groupOf, type Ordering, rowOf, stemOf } from '../order/entries.js';
@@ -50,7 +50,7 @@ export class TopN implements Operator {
   readonly #best: BestRows;
   readonly #expiryByGroup: OrderedMap;
   readonly #timers: Expiries;
-  readonly #memo: Memo<[serial: number]>;
+  readonly #valueState: ValueState<[serial: number]>;
   readonly #outputPositions: readonly number[];
   /** Only the final table is wanted of a bounded run, unless a later run may have to change it. */
   readonly #waitsForEnd: boolean;
@@ -71,12 +71,12 @@ export class TopN implements Operator {
         : bestInTable(context, spec.name, spec.count, this.#waitsForEnd && spec.ttlMs === undefined);
     this.#expiryByGroup = this.#maps.open('expiries');
     this.#timers = new Expiries(this.#maps.open('timers'));
-    this.#memo = new Memo(storage, `${spec.name}/progress`);
+    this.#valueState = new ValueState(storage, `${spec.name}/progress`);
     this.#outputPositions = positionsIn([...layoutOf(kept), spec.rank.id], spec.output);
   }
 
   async restore(): Promise<void> {
-    [this.#codec.serial] = (await this.#memo.load()) ?? [0];
+    [this.#codec.serial] = (await this.#valueState.load()) ?? [0];
   }
 
   async push(_: number, batch: Batch): Promise<void> {
@@ -106,7 +106,7 @@ export class TopN implements Operator {
   }
 
   snapshot(): void {
-    this.#memo.save([this.#codec.serial]);
+    this.#valueState.save([this.#codec.serial]);
   }
 
   async close(): Promise<void> {

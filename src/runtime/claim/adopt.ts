@@ -1,7 +1,7 @@
 import { forgetStores } from '../../operators/process/store-owners.js';
 import { columnLabelsOf } from '../../operators/refit.js';
 import { packTexts, unpackRows } from '../../operators/rows/byte-strings.js';
-import { Memo } from '../../operators/memo.js';
+import { ValueState } from '../../operators/value-state.js';
 import { JoinedEvents } from '../../operators/temporal-join/joined-events.js';
 import { waitingMapOf } from '../../operators/temporal-join/waiting-events.js';
 import { ALL_KEYS } from '../../state/byte-string.js';
@@ -113,7 +113,7 @@ async function reshapeJoined(
   known: readonly RowShape[],
   eventWidth: number,
 ): Promise<void> {
-  const memo = new Memo(storage, `${name}/corrections`);
+  const memo = new ValueState(storage, `${name}/corrections`);
   const saved = await memo.load();
   const stored = saved && earlierShape(saved[3] as string, wanted, known);
   const reshape = stored && reshaperOf(stored, wanted);

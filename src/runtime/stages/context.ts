@@ -16,8 +16,8 @@ export interface Tuning {
   readonly partitionedBytesMin: number;
   /** Of the keys in its first batch. With fewer, they would be divided unevenly. */
   readonly partitionedKeysMin: number;
-  /** For a join that reads both its inputs in step. With fewer, decoding and encoding keep the others busy. */
-  readonly interleavedThreadsMin: number;
+  /** For keys to be divided. With fewer, moving the rows costs more than it gains, and decoding keeps the others busy. */
+  readonly partitionedThreadsMin: number;
   readonly replyBytesMax: number;
 }
 
@@ -27,7 +27,7 @@ export const TUNING: Tuning = {
   dealtRowsMin: 256,
   partitionedBytesMin: 16 * 2 ** 20,
   partitionedKeysMin: 256,
-  interleavedThreadsMin: 4,
+  partitionedThreadsMin: 4,
   replyBytesMax: 2 ** 20,
 };
 

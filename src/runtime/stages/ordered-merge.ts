@@ -2,7 +2,7 @@ import { decodeBatch } from '../../state/rows/batch-codec.js';
 import { type Batch, withColumns } from '../../types/batch.js';
 import type { NumberColumn } from '../../types/column.js';
 import { interleaveRows } from '../../types/interleave.js';
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import type { FailedPart } from './messages.js';
 import type { Result } from './task-handle.js';
 
@@ -40,8 +40,12 @@ export class OrderedMerge {
   }
 
   /** The next rows, while their ordinals lie from `from` up to `to`, and at most `countMax`. They are copies. */
-  async take(from: number, to: number, countMax: number, room: Room): Promise<MergedRows> {
-    const picks = { sources: room.ints(countMax), rows: room.ints(countMax), ordinals: room.floats(countMax) };
+  async take(from: number, to: number, countMax: number, allocator: Allocator): Promise<MergedRows> {
+    const picks = {
+      sources: allocator.ints(countMax),
+      rows: allocator.ints(countMax),
+      ordinals: allocator.floats(countMax),
+    };
     this.#sources = [];
     for (const lane of this.#lanes) lane.source = this.#sources.push(lane.batch as Batch) - 1;
     let count = 0;
@@ -49,7 +53,12 @@ export class OrderedMerge {
       count = pick(this.#lanes, picks, count, from, to);
       if (!(await this.#refill())) break;
     }
-    const batch = interleaveRows(this.#sources, picks.sources.subarray(0, count), picks.rows.subarray(0, count), room);
+    const batch = interleaveRows(
+      this.#sources,
+      picks.sources.subarray(0, count),
+      picks.rows.subarray(0, count),
+      allocator,
+    );
     return { batch, ordinals: picks.ordinals.subarray(0, count) };
   }
 

@@ -56,7 +56,7 @@ export class PartitionChoice {
     this.#isMade = true;
     const isJoin = node.kind === 'temporal-join';
     const isReadFirst = isJoin && (!operators.streaming || node.dimension.rules.isReadFirst);
-    if (isJoin && !isReadFirst && pool.workersMax + 1 < tuning.interleavedThreadsMin) return;
+    if (pool.workersMax + 1 < tuning.partitionedThreadsMin) return;
     const bytes = cut.inputs.map(this.#bytesOf);
     // A table that is read first can be shared, which costs its events nothing. Dividing it pays where it is the larger.
     if (!(Math.max(...bytes) >= tuning.partitionedBytesMin) || (isReadFirst && bytes[1] < bytes[0])) return;

@@ -5,7 +5,7 @@ import { type Reservation, shareOf } from '../../state/memory/budget.js';
 import { encodeBatch } from '../../state/rows/batch-codec.js';
 import { type Batch, withProvenance } from '../../types/batch.js';
 import { gatherProvenance, type Provenance, placeAt } from '../../types/provenance.js';
-import { OWN_ARRAYS, ReusedRoom } from '../../types/room.js';
+import { OWN_ARRAYS, Arena } from '../../types/allocator.js';
 import { demandThrough, type Outlet } from '../dataflow.js';
 import { BufferPool } from './buffer-pool.js';
 import type { StageContext } from './context.js';
@@ -51,7 +51,7 @@ export class PartitionedStage {
   readonly #outlet: Outlet;
   readonly #memory: Reservation;
   readonly #frames = new BufferPool();
-  readonly #room = new ReusedRoom();
+  readonly #allocator = new Arena();
   /** For each task, what it has yet to be sent. A batch and the progress after it go as one message. */
   #calls: Call[][];
   #frame: Uint8Array | undefined;
@@ -154,16 +154,16 @@ export class PartitionedStage {
 
   /** One instance would have met the failures before `endOrdinal` by the time that it gave the batch. */
   async #nextBatch(merge: OrderedMerge, first: number): Promise<{ batch: Batch; endOrdinal: number }> {
-    this.#room.clear();
-    const room = this.#outlet.keepsNoBatch ? this.#room : OWN_ARRAYS;
+    this.#allocator.clear();
+    const allocator = this.#outlet.keepsNoBatch ? this.#allocator : OWN_ARRAYS;
     const sent = this.#options.goesRowByRow ? this.#sentWith(first) : undefined;
     if (sent === undefined) {
-      const { batch, ordinals } = await merge.take(-Infinity, Infinity, BATCH_ROWS, room);
+      const { batch, ordinals } = await merge.take(-Infinity, Infinity, BATCH_ROWS, allocator);
       return { batch, endOrdinal: batch.length < BATCH_ROWS ? Infinity : ordinals[BATCH_ROWS - 1] };
     }
     const { firstOrdinal, length, provenance } = sent;
-    const { batch, ordinals } = await merge.take(firstOrdinal, firstOrdinal + length, length, room);
-    const rows = room.ints(batch.length);
+    const { batch, ordinals } = await merge.take(firstOrdinal, firstOrdinal + length, length, allocator);
+    const rows = allocator.ints(batch.length);
     for (let at = 0; at < rows.length; at++) rows[at] = ordinals[at] - firstOrdinal;
     return {
       batch: withProvenance(batch, provenance && gatherProvenance(provenance, rows)),

@@ -13,7 +13,7 @@ import { copyMemory } from '../../types/bytes.js';
 import { numberColumn } from '../../types/column.js';
 import { assert } from '../../types/errors.js';
 import { provenanceOf, type RowSource } from '../../types/provenance.js';
-import { OWN_ARRAYS, ReusedRoom } from '../../types/room.js';
+import { OWN_ARRAYS, Arena } from '../../types/allocator.js';
 import { writableParts } from '../../types/text-size.js';
 import { Dataflow, type Outlet } from '../dataflow.js';
 import { figuresOf } from '../figures.js';
@@ -41,7 +41,7 @@ export class StageTask {
   readonly #inlets: readonly Outlet[];
   readonly #encoder: Encoder | undefined;
   /** For rows that no step keeps, and that leave as bytes. */
-  readonly #scratch = new ReusedRoom();
+  readonly #scratch = new Arena();
   readonly #runs: (Request & { kind: 'run' })[] = [];
   #reply = new ReplyWriter(new ArrayBuffer(0));
   #counters: [string, number][] = [];
@@ -139,7 +139,7 @@ export class StageTask {
   async #takeBlock(block: Block, isLent: boolean): Promise<void> {
     const reply = this.#reply;
     this.#givesBatches = this.#encoder === undefined && !(reply.spare instanceof SharedArrayBuffer);
-    const lent = this.#givesBatches && isLent ? new ReusedRoom(reply.spare) : undefined;
+    const lent = this.#givesBatches && isLent ? new Arena(reply.spare) : undefined;
     const { batch, ...outcome } = this.#options.decodeBlock(block, this.#givesBatches ? lent : this.#scratch);
     reply.decoded = { outcome, rowCount: batch.length };
     reply.spare = lent?.buffer ?? reply.spare;
@@ -150,12 +150,12 @@ export class StageTask {
     const all = decodeBatch(frame);
     if (rows === undefined) return withProvenance(all, provenanceOf(BY_ORDINAL));
     const { keepsNoBatch } = this.#inlets[input];
-    const room = keepsNoBatch ? this.#scratch : OWN_ARRAYS;
-    const own = takeRows(all, rows, room);
+    const allocator = keepsNoBatch ? this.#scratch : OWN_ARRAYS;
+    const own = takeRows(all, rows, allocator);
     const { length, columns, kinds, watermarks } = keepsNoBatch ? own : detachBatch(own);
-    const ordinals = room.floats(length);
+    const ordinals = allocator.floats(length);
     for (let at = 0; at < length; at++) ordinals[at] = firstOrdinal + rows[at];
-    const numbered = [...columns, numberColumn(room.bytes(length), ordinals)];
+    const numbered = [...columns, numberColumn(allocator.bytes(length), ordinals)];
     return batchOf(length, numbered, kinds, watermarks, provenanceOf(BY_ORDINAL, ordinals));
   }
 

@@ -1,6 +1,6 @@
 import { bufferOf, viewOf } from '../../types/bytes.js';
 import { copyWords } from '../../types/gather.js';
-import { ReusedRoom } from '../../types/room.js';
+import { Arena } from '../../types/allocator.js';
 import type { PackedKeys } from '../rows/column-keys.js';
 import { type RecordLog, type RecordReader, recordsMaxIn } from './record-log.js';
 
@@ -34,7 +34,7 @@ export class HashFilter {
 
 /** Reads logs block by block, all in the same memory. */
 export class RecordBatches {
-  readonly #room = new ReusedRoom();
+  readonly #allocator = new Arena();
 
   /** With `wanted`, most records of other hashes are left out. */
   *of(log: RecordLog, wanted?: HashFilter): Generator<RecordBatch, void> {
@@ -42,12 +42,20 @@ export class RecordBatches {
   }
 
   #batchOf(reader: RecordReader, wanted: HashFilter | undefined): RecordBatch {
-    const room = this.#room;
+    const allocator = this.#allocator;
     const { view, blockBytes } = reader;
     const lengthMax = recordsMaxIn(blockBytes);
-    room.clear();
-    const [hashes, starts, ends] = [room.offsets(lengthMax), room.offsets(lengthMax), room.offsets(lengthMax)];
-    const [orders, offsets, keyBytes] = [room.floats(lengthMax), room.offsets(lengthMax + 1), room.bytes(blockBytes)];
+    allocator.clear();
+    const [hashes, starts, ends] = [
+      allocator.offsets(lengthMax),
+      allocator.offsets(lengthMax),
+      allocator.offsets(lengthMax),
+    ];
+    const [orders, offsets, keyBytes] = [
+      allocator.floats(lengthMax),
+      allocator.offsets(lengthMax + 1),
+      allocator.bytes(blockBytes),
+    ];
     const keyView = viewOf(keyBytes);
     let length = 0;
     while (reader.nextInBlock()) {
@@ -63,7 +71,7 @@ export class RecordBatches {
       length,
       hashes: hashes.subarray(0, length),
       orders: orders.subarray(0, length),
-      keys: { bytes: bufferOf(keyBytes), offsets: offsets.subarray(0, length + 1), nulls: room.bytes(length) },
+      keys: { bytes: bufferOf(keyBytes), offsets: offsets.subarray(0, length + 1), nulls: allocator.bytes(length) },
       bytes: reader.bytes.subarray(0, blockBytes),
       view,
       starts: starts.subarray(0, length),

@@ -25,7 +25,7 @@ import {
 import { assert } from '../../types/errors.js';
 import { copyWords } from '../../types/gather.js';
 import type { Provenance } from '../../types/provenance.js';
-import { OWN_ARRAYS, type Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Allocator } from '../../types/allocator.js';
 import { ByteWriter } from './byte-writer.js';
 import { ValueReader, writeValue } from './value-codec.js';
 
@@ -71,20 +71,20 @@ export function encodeBatch(
 
 export interface DecodeOptions {
   /** Where the arrays of fixed width are copied to. Without it they are views of the bytes, as strings always are. */
-  readonly room?: Room | undefined;
+  readonly allocator?: Allocator | undefined;
   /** Those of the batch that was encoded. Without them the result has no provenance. */
   readonly sources?: Provenance['sources'] | undefined;
 }
 
 /**
- * Without a room, `bytes` must start at a multiple of 8. They must not change while the batch is in use. The provenance
+ * Without an allocator, `bytes` must start at a multiple of 8. They must not change while the batch is in use. The provenance
  * is always a copy, as an exchange keeps it after the rows have left, to name those that fail on another thread.
  */
-export function decodeBatch(bytes: Uint8Array, { room, sources }: DecodeOptions = {}): Batch {
+export function decodeBatch(bytes: Uint8Array, { allocator, sources }: DecodeOptions = {}): Batch {
   const header = viewOf(bytes);
   const word = (index: number): number => header.getUint32(4 * index, true);
   const [length, columnCount, flags] = [word(0), word(1), word(2)];
-  const reader = new PartReader(bytes, length, room);
+  const reader = new PartReader(bytes, length, allocator);
   reader.data(4 * (BATCH_WORDS + COLUMN_WORDS * columnCount));
   const kinds = flags & BatchFlag.kinds ? reader.bytes() : null;
   const watermarks = flags & BatchFlag.watermarks ? reader.floats() : null;
@@ -222,14 +222,14 @@ function copyStrings({ nulls, bytes, starts, ends }: BytesColumn, offsets: Uint3
 class PartReader {
   readonly length: number;
   readonly #bytes: Uint8Array;
-  readonly #room: Room | undefined;
+  readonly #allocator: Allocator | undefined;
   #at = 0;
   #noNulls: Uint8Array | undefined;
 
-  constructor(bytes: Uint8Array, length: number, room: Room | undefined) {
+  constructor(bytes: Uint8Array, length: number, allocator: Allocator | undefined) {
     this.#bytes = bytes;
     this.length = length;
-    this.#room = room;
+    this.#allocator = allocator;
   }
 
   data(byteCount: number): Buffer {
@@ -239,27 +239,27 @@ class PartReader {
   }
 
   noNulls(): Uint8Array {
-    return (this.#noNulls ??= (this.#room ?? OWN_ARRAYS).bytes(this.length));
+    return (this.#noNulls ??= (this.#allocator ?? OWN_ARRAYS).bytes(this.length));
   }
 
   bytes(): Uint8Array {
-    return this.#array(Uint8Array, this.length, this.#room?.bytes(this.length));
+    return this.#array(Uint8Array, this.length, this.#allocator?.bytes(this.length));
   }
 
   ints(): Int32Array {
-    return this.#array(Int32Array, this.length, this.#room?.ints(this.length));
+    return this.#array(Int32Array, this.length, this.#allocator?.ints(this.length));
   }
 
   offsets(count: number): Uint32Array {
-    return this.#array(Uint32Array, count, this.#room?.offsets(count));
+    return this.#array(Uint32Array, count, this.#allocator?.offsets(count));
   }
 
   floats(): Float64Array {
-    return this.#array(Float64Array, this.length, this.#room?.floats(this.length));
+    return this.#array(Float64Array, this.length, this.#allocator?.floats(this.length));
   }
 
   longs(): BigInt64Array {
-    return this.#array(BigInt64Array, this.length, this.#room?.longs(this.length));
+    return this.#array(BigInt64Array, this.length, this.#allocator?.longs(this.length));
   }
 
   #array<Array extends RowArray>(type: ArrayType<Array>, count: number, copy: Array | undefined): Array {

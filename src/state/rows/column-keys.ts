@@ -21,7 +21,7 @@ import {
 } from '../../types/column.js';
 import { canBeFine, type DataType, isFloating, timestampType } from '../../types/data-type.js';
 import { copyBytes } from '../../types/gather.js';
-import { OWN_ARRAYS, type Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Allocator } from '../../types/allocator.js';
 import type { Value } from '../../types/value.js';
 import { allocateRows, type PackedRows } from './row-codec.js';
 
@@ -54,19 +54,19 @@ export function encodeKeys(
   columns: readonly Column[],
   length: number,
   nullable: Nullable = false,
-  room = OWN_ARRAYS,
+  allocator = OWN_ARRAYS,
 ): PackedKeys {
   const [first] = columns as (Column | undefined)[];
   if (columns.length === 1 && !isNullableAt(nullable, 0) && first?.kind === 'number' && isPlainInteger(types[0]))
-    return integerKeys(first, length, room);
-  const nulls = room.bytes(length);
+    return integerKeys(first, length, allocator);
+  const nulls = allocator.bytes(length);
   const parts = columns.map((column, index) => {
     const part = partOf(types[index], column, length);
     if (isNullableAt(nullable, index)) return withPresence(part, column.nulls, 0);
     fillAtNulls(nulls, column.nulls, 1);
     return part;
   });
-  const { bytes, offsets } = pack(parts, length, room);
+  const { bytes, offsets } = pack(parts, length, allocator);
   return { bytes, offsets, nulls };
 }
 
@@ -76,7 +76,7 @@ export function encodeSortKeys(
   directions: readonly Direction[],
   columns: readonly Column[],
   length: number,
-  room = OWN_ARRAYS,
+  allocator = OWN_ARRAYS,
 ): PackedRows {
   const parts = columns.map((column, index) => {
     const { descending, nullsFirst } = directions[index];
@@ -84,7 +84,7 @@ export function encodeSortKeys(
     const part = withPresence(value, column.nulls, descending === nullsFirst ? 0xff : 0);
     return descending ? reversed(part) : part;
   });
-  return pack(parts, length, room);
+  return pack(parts, length, allocator);
 }
 
 /** The type that a sort key is encoded as. The keys of intervals sort only while they are whole milliseconds. */
@@ -122,11 +122,11 @@ interface KeyPart {
   write(target: Buffer, cursors: Uint32Array): void;
 }
 
-function pack(parts: readonly KeyPart[], length: number, room: Room): PackedRows {
-  const lengths = room.offsets(length + 1);
+function pack(parts: readonly KeyPart[], length: number, allocator: Allocator): PackedRows {
+  const lengths = allocator.offsets(length + 1);
   for (const part of parts) part.measure(lengths);
-  const keys = allocateRows(lengths, room);
-  const cursors = room.offsets(length);
+  const keys = allocateRows(lengths, allocator);
+  const cursors = allocator.offsets(length);
   cursors.set(keys.offsets.subarray(0, length));
   for (const part of parts) part.write(keys.bytes, cursors);
   return keys;
@@ -225,11 +225,11 @@ const ONE_MORE = Buffer.of(1);
 const NO_MORE = Buffer.of(0);
 
 /** The commonest key needs no measuring, and so only one pass. */
-function integerKeys(column: NumberColumn, length: number, room: Room): PackedKeys {
+function integerKeys(column: NumberColumn, length: number, allocator: Allocator): PackedKeys {
   const keys = {
-    bytes: bufferOf(room.bytes(length * 8)),
-    offsets: room.offsets(length + 1),
-    nulls: room.bytes(length),
+    bytes: bufferOf(allocator.bytes(length * 8)),
+    offsets: allocator.offsets(length + 1),
+    nulls: allocator.bytes(length),
   };
   writeEachInteger(column, viewOf(keys.bytes), keys.offsets, length);
   fillAtNulls(keys.nulls, column.nulls, 1);

@@ -14,7 +14,7 @@ import {
   setNumber,
 } from '../../types/column.js';
 import { copyBytes } from '../../types/gather.js';
-import { OWN_ARRAYS, type Room } from '../../types/room.js';
+import { OWN_ARRAYS, type Allocator } from '../../types/allocator.js';
 import { type FineTime, toTime, type Value } from '../../types/value.js';
 import { bufferOf, viewOf } from '../../types/bytes.js';
 import { ByteWriter, readVarint, varintLength, writeVarint } from './byte-writer.js';
@@ -30,9 +30,9 @@ export interface PackedRows {
 export const NO_ROW = 0xffffffff;
 
 /** Turns each row's length, at `offsets[row + 1]`, into offsets, and makes the room. */
-export function allocateRows(offsets: Uint32Array, room = OWN_ARRAYS): PackedRows {
+export function allocateRows(offsets: Uint32Array, allocator = OWN_ARRAYS): PackedRows {
   const size = accumulate(offsets);
-  return { bytes: room === OWN_ARRAYS ? Buffer.allocUnsafe(size) : bufferOf(room.bytes(size)), offsets };
+  return { bytes: allocator === OWN_ARRAYS ? Buffer.allocUnsafe(size) : bufferOf(allocator.bytes(size)), offsets };
 }
 
 function accumulate(offsets: Uint32Array): number {
@@ -41,8 +41,8 @@ function accumulate(offsets: Uint32Array): number {
   return sum;
 }
 
-export function encodeRows(columns: readonly Column[], length: number, room = OWN_ARRAYS): PackedRows {
-  const lengths = room.offsets(length + 1);
+export function encodeRows(columns: readonly Column[], length: number, allocator = OWN_ARRAYS): PackedRows {
+  const lengths = allocator.offsets(length + 1);
   const encoded = columns.map((column) => encodeUnusual(column, length));
   columns.forEach((column, index) => {
     const values = encoded[index];
@@ -50,8 +50,8 @@ export function encodeRows(columns: readonly Column[], length: number, room = OW
     else if (column.kind === 'bytes') measureBytes(column, length, lengths);
     else if (column.kind === 'number') measureNumbers(column, length, lengths);
   });
-  const rows = allocateRows(lengths, room);
-  const cursors = room.offsets(length);
+  const rows = allocateRows(lengths, allocator);
+  const cursors = allocator.offsets(length);
   cursors.set(rows.offsets.subarray(0, length));
   columns.forEach((column, index) => {
     const values = encoded[index];
@@ -115,20 +115,24 @@ function writeNumbers({ nulls, values }: NumberColumn, target: Buffer, cursors: 
 }
 
 /** Reads the next column of each row, and moves `cursors` past it. Strings stay slices of `bytes`. */
-function decodeColumn(kind: Column['kind'], bytes: Buffer, cursors: Uint32Array, room = OWN_ARRAYS): Column {
+function decodeColumn(kind: Column['kind'], bytes: Buffer, cursors: Uint32Array, allocator = OWN_ARRAYS): Column {
   if (kind === 'nested') return readNested(bytes, cursors);
   const { length } = cursors;
-  if (kind === 'number') return readNumbers(bytes, cursors, numberColumn(room.bytes(length), room.floats(length)));
-  return readBytes(cursors, bytesColumn(room.bytes(length), bytes, room.offsets(length), room.offsets(length)));
+  if (kind === 'number')
+    return readNumbers(bytes, cursors, numberColumn(allocator.bytes(length), allocator.floats(length)));
+  return readBytes(
+    cursors,
+    bytesColumn(allocator.bytes(length), bytes, allocator.offsets(length), allocator.offsets(length)),
+  );
 }
 
 export function decodeRows(
   kinds: readonly Column['kind'][],
   bytes: Buffer,
   cursors: Uint32Array,
-  room?: Room,
+  allocator?: Allocator,
 ): Column[] {
-  return kinds.map((kind) => decodeColumn(kind, bytes, cursors, room));
+  return kinds.map((kind) => decodeColumn(kind, bytes, cursors, allocator));
 }
 
 function readBytes(cursors: Uint32Array, column: BytesColumn): BytesColumn {

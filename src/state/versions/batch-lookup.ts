@@ -1,4 +1,4 @@
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import { NO_ROW } from '../rows/row-codec.js';
 import { entryOrMiss, historyIn } from './histories.js';
 import { findNearest, isStale, looksForward, type MatchRule } from './match-rule.js';
@@ -30,11 +30,11 @@ export function matchAll(
   times: Float64Array,
   fines: Int32Array | null,
   rule: MatchRule,
-  room: Room,
+  allocator: Allocator,
 ): BatchMatches {
   const { entries: nearest, payloads } = looksForward(rule)
     ? findEach(index, keys, times, fines, rule)
-    : findAllBefore(index, keys, times, fines, rule, room);
+    : findAllBefore(index, keys, times, fines, rule, allocator);
   if (rule.within === Infinity) return { nearest, matched: nearest, payloads };
   const matched = nearest.slice();
   for (let row = 0; row < matched.length; row++) {
@@ -65,9 +65,9 @@ function findAllBefore(
   times: Float64Array,
   fines: Int32Array | null,
   rule: MatchRule,
-  room: Room,
+  allocator: Allocator,
 ): Found {
-  const found = { entries: room.ints(keys.length), payloads: room.offsets(keys.length) };
+  const found = { entries: allocator.ints(keys.length), payloads: allocator.offsets(keys.length) };
   index.recent.fit(index.keys.size, times.length === 0 ? 0 : times[0]);
   for (let from = 0; from < keys.length; ) {
     // The rows that need a search are collected until they are worth a tile.

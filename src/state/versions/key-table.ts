@@ -1,7 +1,7 @@
 import { viewOf } from '../../types/bytes.js';
 import { fillAtNulls } from '../../types/column.js';
 import { copyWords } from '../../types/gather.js';
-import { OWN_ARRAYS } from '../../types/room.js';
+import { OWN_ARRAYS } from '../../types/allocator.js';
 import type { PackedKeys } from '../rows/column-keys.js';
 import type { PackedRows } from '../rows/row-codec.js';
 import { DENSE_KEY_BYTES, DenseKeys, type SharedDenseKeys } from './dense-keys.js';
@@ -84,9 +84,9 @@ export class KeyTable {
   }
 
   /** The id of each key, or {@link NO_KEY} for a row with none and, unless `adds`, for an unknown key. */
-  idsOf({ bytes, offsets, nulls }: PackedKeys, adds: boolean, room = OWN_ARRAYS): Int32Array {
+  idsOf({ bytes, offsets, nulls }: PackedKeys, adds: boolean, allocator = OWN_ARRAYS): Int32Array {
     const view = viewOf(bytes);
-    const ids = room.ints(nulls.length);
+    const ids = allocator.ints(nulls.length);
     for (let from = 0; from < ids.length; from += TILE_ROWS) {
       const to = Math.min(from + TILE_ROWS, ids.length);
       if (this.#dense === undefined) this.#hashed.findTile(view, offsets, from, to, this.#view, ids);

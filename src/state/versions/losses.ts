@@ -19,9 +19,12 @@ const REACH = 3;
 /** The loss of each key that has one. It takes no room until some key does. */
 export class Losses {
   #floats: Float64Array;
+  /** Every key's history is whole after this, which spares most lookups a visit to the key's own loss. */
+  #latestTime: number;
 
   constructor(shared: ArrayBufferLike = new ArrayBuffer(0)) {
     this.#floats = new Float64Array(shared);
+    this.#latestTime = shared.byteLength === 0 ? -Infinity : Infinity;
   }
 
   get byteCount(): number {
@@ -34,7 +37,7 @@ export class Losses {
 
   /** Whether the key may have lost a version that starts in this millisecond or later. */
   isAfter(key: number, time: number): boolean {
-    if (!this.has(key)) return false;
+    if (time > this.#latestTime || !this.has(key)) return false;
     const wholeFrom = this.#floats[key * FLOATS + TIME];
     return time < wholeFrom || (time === wholeFrom && this.#floats[key * FLOATS + FINE] > 0);
   }
@@ -53,6 +56,7 @@ export class Losses {
     const floats = this.#floats;
     const isFirst = floats[at + HAS_LOSS] === 0;
     floats[at + HAS_LOSS] = 1;
+    this.#latestTime = Math.max(this.#latestTime, time);
     if (isFirst || time > floats[at + TIME] || (time === floats[at + TIME] && fine > floats[at + FINE])) {
       floats[at + TIME] = time;
       floats[at + FINE] = fine;

@@ -4,7 +4,7 @@ import type { MemoryBudget } from '../memory/budget.js';
 import { type Bound, Partitions, partitionHashOf } from '../partitions/partitions.js';
 import { filterFor, HashFilter, type RecordBatch, RecordBatches } from '../partitions/record-batches.js';
 import type { RecordLog } from '../partitions/record-log.js';
-import { ReusedRoom } from '../../types/room.js';
+import { Arena } from '../../types/allocator.js';
 import { Excerpt, historyIn } from './histories.js';
 import type { KeyBytes } from './key-table.js';
 import type { VersionShape } from './merge-tail.js';
@@ -33,7 +33,7 @@ export class PartitionedVersions {
   readonly #shape: VersionShape;
   readonly #placement: Placement;
   readonly #batches = new RecordBatches();
-  readonly #room = new ReusedRoom();
+  readonly #allocator = new Arena();
   readonly #version = new NewVersion();
   /** Whether what a row does depends on its key's earlier rows, so that a key must lie in one partition. */
   #needsWholeKeys: boolean;
@@ -139,8 +139,8 @@ export class PartitionedVersions {
     const { index } = table;
     const version = this.#version;
     const { versionsMax } = this.#placement;
-    this.#room.clear();
-    const keys = index.keys.idsOf(batch.keys, true, this.#room);
+    this.#allocator.clear();
+    const keys = index.keys.idsOf(batch.keys, true, this.#allocator);
     let neighbourCount = 0;
     for (let row = 0; row < batch.length; row++) {
       const role = readVersion(batch, row, version);

@@ -1,4 +1,4 @@
-import type { Room } from '../../types/room.js';
+import type { Allocator } from '../../types/allocator.js';
 import type { MaybePromise } from '../../types/value.js';
 import type { ByteString } from '../byte-string.js';
 import { viewOf } from '../../types/bytes.js';
@@ -29,8 +29,8 @@ export class VersionTable {
   }
 
   /** The ids of a batch's keys in `index`, valid until the next `load`, `sweep` or commit. If `adds`, unknown keys get one too. */
-  load(keys: PackedKeys, adds: boolean, room?: Room): MaybePromise<Int32Array> {
-    return this.index.keys.idsOf(keys, adds, room);
+  load(keys: PackedKeys, adds: boolean, allocator?: Allocator): MaybePromise<Int32Array> {
+    return this.index.keys.idsOf(keys, adds, allocator);
   }
 
   /** As `load`, for one key. */

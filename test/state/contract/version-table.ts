@@ -99,7 +99,8 @@ export function versionTableContract(subject: Subject) {
               turned(overlapping),
             );
           }
-          return typeof match === 'number' ? [] : [[key, match]];
+          const plain = await view.match(key, time, fine, AS_OF);
+          return typeof plain === 'string' ? [] : [[key, brief(plain)]];
         };
         const actions = {
           put({ versions }) {

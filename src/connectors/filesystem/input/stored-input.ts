@@ -1,7 +1,7 @@
 import { checkBounds, type StoredFile, storedBytes } from '../../../formats/binary/binary-format.js';
 import { checksum } from '../../../formats/binary/checksum.js';
 import { bufferOf } from '../../../types/bytes.js';
-import type { Room } from '../../../types/room.js';
+import type { Allocator } from '../../../types/allocator.js';
 import { inputError } from '../faults.js';
 import type { FileRef } from '../file-system/file-system.js';
 import { stampOf } from '../stamp.js';
@@ -30,9 +30,9 @@ export class StoredInput implements StoredFile {
   static async ofFile({ fileSystem, path }: FileRef): Promise<StoredInput> {
     const file = await fileSystem.open(path);
     const { size } = file.status;
-    const read = async (offset: number, length: number, room?: Room): Promise<Buffer> => {
+    const read = async (offset: number, length: number, allocator?: Allocator): Promise<Buffer> => {
       checkBounds(offset, length, size);
-      const bytes = room === undefined ? Buffer.allocUnsafeSlow(length) : bufferOf(room.bytes(length));
+      const bytes = allocator === undefined ? Buffer.allocUnsafeSlow(length) : bufferOf(allocator.bytes(length));
       checkWholeRead(await file.read(bytes, offset), length);
       return bytes;
     };

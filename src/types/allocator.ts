@@ -1,7 +1,7 @@
 import { bufferLike } from './bytes.js';
 
 /** Where the arrays of a batch come from. They start as zeros. */
-export interface Room {
+export interface Allocator {
   bytes(length: number): Uint8Array;
   ints(length: number): Int32Array;
   offsets(length: number): Uint32Array;
@@ -10,7 +10,7 @@ export interface Room {
 }
 
 /** Each array has memory of its own, and lasts as long as it is used. */
-export const OWN_ARRAYS: Room = {
+export const OWN_ARRAYS: Allocator = {
   bytes: (length) => new Uint8Array(length),
   ints: (length) => new Int32Array(length),
   offsets: (length) => new Uint32Array(length),
@@ -19,7 +19,7 @@ export const OWN_ARRAYS: Room = {
 };
 
 /** Arrays that are cut from one buffer. */
-export abstract class Slab implements Room {
+export abstract class Slab implements Allocator {
   abstract buffer: ArrayBufferLike;
 
   /** Where that many zeros start in `buffer`, which may be another one afterwards. */
@@ -57,7 +57,7 @@ const ZEROS = new Uint8Array(4096);
  * For batches that are known to be done with by the next `clear`. Memory that is used again stays in the processor's
  * cache, and spares the full collections that V8 makes after every few dozen megabytes of new arrays.
  */
-export class ReusedRoom extends Slab {
+export class Arena extends Slab {
   buffer: ArrayBufferLike;
   #used = 0;
 

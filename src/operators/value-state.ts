@@ -6,7 +6,7 @@ import type { Value } from '../types/value.js';
 const KEY = new Uint8Array(0);
 
 /** A few values that an operator keeps across restarts, written only when they have changed. */
-export class Memo<T extends readonly Value[]> {
+export class ValueState<T extends readonly Value[]> {
   readonly #map: ByteMap;
   #saved: Buffer | undefined;
 
