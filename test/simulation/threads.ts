@@ -249,7 +249,9 @@ export async function simulateThreads(seed: number, coverage: Coverage = new Set
   same('the first errors', ({ error }) => error);
   // Until a failure on the way to one sink is known, rows go on to the other.
   if (alone.error !== undefined && test.script.includes('INSERT')) return;
-  same('the rows', ({ text }) => lines(text));
+  // In stream mode the branches of a union take turns, and a join that spills puts its rows off.
+  const mayOvertake = budget !== '' && test.mode === 'stream' && test.script.includes('UNION');
+  same('the rows', ({ text }) => (mayOvertake ? lines(text).sort() : lines(text)));
   same('the rejects', ({ rejects }) => rejects?.map((reject) => JSON.stringify({ ...reject, text: '' })).sort());
   same(
     'the counts',
